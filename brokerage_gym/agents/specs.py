@@ -1,0 +1,157 @@
+"""The ways to say which agent is meant: an object, a factory, a name, `file.py:Class` or `model.zip`."""
+
+import ast
+import glob
+import os
+import re
+import reprlib
+import runpy
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from brokerage_gym.agents.base import Agent, check_agent, fresh_copy
+from brokerage_gym.agents.catalogue import AGENT_NAMES, BUILT_IN, call_with, make_agent
+from brokerage_gym.agents.policies import Policy, PolicyOptions, as_policy
+from brokerage_gym.agents.sb3_files import load_policy
+from brokerage_gym.basics.checks import InputError, one_of
+
+_CALL = re.compile(r"(?P<target>.+?)\((?P<arguments>[^()]*=.*|)\)")
+
+
+@dataclass(frozen=True)
+class AgentMaker:
+    """Gives each run an agent of its own."""
+
+    example: Agent
+    factory: Callable[[], Agent] | None = None
+
+    @property
+    def feedback(self) -> str | None:
+        return self.example.feedback
+
+    def __call__(self) -> Agent:
+        made = self.example if self.factory is None else self.factory()
+        return fresh_copy(made) if made is self.example else made
+
+
+Player = AgentMaker | Policy
+
+
+def load_players(spec: Any, feedback: str | None, options: PolicyOptions) -> list[Player]:
+    """One player, or one for each checkpoint if `spec` is a list or a pattern such as `runs/*/model.zip`."""
+    if isinstance(spec, list | tuple):
+        if not spec:
+            raise InputError("the list of checkpoints is empty")
+        return [player for part in spec for player in load_players(part, feedback, options)]
+    if not isinstance(spec, str | os.PathLike):
+        return [_from_object(spec, options)]
+    target, kwargs = _parse(os.fspath(spec))
+    if target.lower().endswith(".zip"):
+        paths = [target] if Path(target).exists() else sorted(glob.glob(target)) or [target]
+        return [call_with(_model_loader(Path(path), options), path, kwargs) for path in paths]
+    file, _, name = target.rpartition(":")
+    if file.endswith(".py"):
+        found = _from_file(Path(file), name)
+        if not kwargs and not _is_factory(found):
+            return [_from_object(found, options)]
+        return [_from_object(lambda: call_with(found, name, kwargs), options)]
+    if target.endswith(".py"):
+        raise InputError(f"name the agent in the file, as in {target}:MyAgent")
+    if name == "ppo" and options.deterministic is not None:
+        kwargs = {"deterministic": options.deterministic, **kwargs}
+    return [AgentMaker(make_agent(target, feedback, **kwargs))]
+
+
+def feedback_models(spec: Any, options: PolicyOptions) -> list[str]:
+    """The feedback models under which `spec` can play."""
+    if is_built_in(spec):
+        models = [model for model, agents in BUILT_IN.items() if _parse(spec)[0] in agents]
+        load_players(spec, models[0], options)
+        return models
+    declared = load_players(spec, None, options)[0].feedback
+    return list(BUILT_IN) if declared is None else [declared]
+
+
+def is_built_in(spec: Any) -> bool:
+    return isinstance(spec, str) and _parse(spec)[0] in AGENT_NAMES
+
+
+def agent_label(spec: Any) -> str:
+    if isinstance(spec, list | tuple):
+        return "+".join(dict.fromkeys(map(agent_label, spec)))
+    if isinstance(spec, str | os.PathLike):
+        return str(os.fspath(spec))
+    return str(getattr(spec, "__name__", type(spec).__name__))
+
+
+def split_specs(text: str) -> list[str]:
+    """Split at the commas that are not inside brackets."""
+    parts, depth = [""], 0
+    for character in text:
+        depth += (character in "([{") - (character in ")]}")
+        if character == "," and depth == 0:
+            parts.append("")
+        else:
+            parts[-1] += character
+    return [part.strip() for part in parts if part.strip()]
+
+
+def _parse(text: str) -> tuple[str, dict[str, Any]]:
+    """Split `target(name=value, ...)`. A value is a Python literal, or else plain text."""
+    call = _CALL.fullmatch(text.strip())
+    if call is None:
+        if text.rstrip().endswith(")"):
+            raise InputError(f"give the arguments of {text!r} by name, as in 'etc(exploration=50)'")
+        return text.strip(), {}
+    kwargs = {}
+    for argument in split_specs(call["arguments"]):
+        name, has_value, value = (part.strip() for part in argument.partition("="))
+        if not has_value or not name.isidentifier():
+            raise InputError(f"the argument {argument!r} of {call['target']} must look like name=value")
+        try:
+            kwargs[name] = ast.literal_eval(value)
+        except (ValueError, SyntaxError):
+            kwargs[name] = {"true": True, "false": False}.get(value, value)
+    return call["target"], kwargs
+
+
+def _model_loader(path: Path, options: PolicyOptions) -> Callable[..., Policy]:
+    def load(
+        env_id: str | None = options.env_id,
+        deterministic: bool | None = options.deterministic,
+        vecnormalize: str | None = None,
+    ) -> Policy:
+        return load_policy(path, PolicyOptions(env_id, options.observation, deterministic), vecnormalize)
+
+    return load
+
+
+def _from_file(path: Path, name: str) -> Any:
+    if not path.is_file():
+        raise InputError(f"there is no agent file {path}")
+    # As for a script, so that the file can import its neighbours.
+    if (folder := str(path.resolve().parent)) not in sys.path:
+        sys.path.append(folder)
+    try:
+        names = runpy.run_path(str(path), run_name=f"agent_file_{path.stem}")
+    except Exception as error:
+        raise InputError(f"{path} failed to load: {type(error).__name__}: {error}") from error
+    own = [key for key, value in names.items() if callable(value) or hasattr(value, "predict")]
+    return names[one_of(f"agent in {path}:", name, own)]
+
+
+def _is_factory(spec: Any) -> bool:
+    return isinstance(spec, type) or (callable(spec) and not hasattr(spec, "predict"))
+
+
+def _from_object(spec: Any, options: PolicyOptions) -> Player:
+    made = call_with(spec, agent_label(spec), {}) if _is_factory(spec) else spec
+    if isinstance(made, Agent):
+        check_agent(made, None)
+        return AgentMaker(made, None if made is spec else spec)
+    if not hasattr(made, "predict"):
+        raise InputError(f"an agent must subclass bg.Agent or have a predict method, unlike {reprlib.repr(made)}")
+    return as_policy(made, options)

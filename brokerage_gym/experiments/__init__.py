@@ -1,0 +1,1 @@
+"""Evaluation, statistics, the benchmark suite and the theorems."""

@@ -1,0 +1,8 @@
+"""Markets, priors over them, and the exact expected gain ρ."""
+
+from brokerage_gym.markets.exam import TEST_PRIORS
+from brokerage_gym.markets.market import Market
+from brokerage_gym.markets.priors import PRIORS, Prior
+from brokerage_gym.markets.specs import MarketLike, market_label, resolve_market
+
+__all__ = ["PRIORS", "TEST_PRIORS", "Market", "MarketLike", "Prior", "market_label", "resolve_market"]

@@ -1,0 +1,307 @@
+"""`Market`: a distribution ν of valuations on [0, 1]."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, overload
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from brokerage_gym.basics.arrays import Floats
+from brokerage_gym.basics.checks import InputError, real_array, real_number, real_vector
+from brokerage_gym.markets import table as layout
+from brokerage_gym.markets.continuous import fit_knots
+
+_SUM_TOLERANCE = 1e-6
+
+
+# A dataclass, because that is what `EnvSpec.to_json` can write. It writes `to_dict()`.
+@dataclass(init=False, repr=False, eq=False)
+class Market:
+    """A distribution of valuations on [0, 1], with its exact expected gain ρ and its optimum.
+
+    Make one with a class method such as `Market.beta(2, 5)`. Markets are immutable.
+    """
+
+    kind: str
+    parameters: dict[str, Any]
+
+    def __init__(self, table: Floats, value_range: tuple[float, float] = (0.0, 1.0)) -> None:
+        if not isinstance(table, np.ndarray) or table.dtype != np.float64 or not _is_table(table):
+            raise InputError("make a market with a class method, such as Market.beta(2, 5)")
+        self._table = table
+        self._value_range = value_range
+        self._arguments: dict[str, Any] | None = None
+        self.kind = "from_knots"
+
+    @classmethod
+    def uniform(cls, low: float = 0.0, high: float = 1.0) -> Market:
+        low, high = real_number("low", low, 0, 1), real_number("high", high, 0, 1)
+        if low >= high:
+            raise InputError(f"low must be below high, not {low} and {high}")
+        return cls.piecewise([low, high], [1 / (high - low)])._named("uniform", low=low, high=high)
+
+    @classmethod
+    def beta(cls, a: float, b: float) -> Market:
+        from scipy import stats
+
+        a, b = real_number("a", a), real_number("b", b)
+        if min(a, b) <= 0:
+            raise InputError(f"a and b must be positive, not {a} and {b}")
+        return cls.from_scipy(stats.beta(a, b))._named("beta", a=a, b=b)
+
+    @classmethod
+    def discrete(cls, values: ArrayLike, probabilities: ArrayLike) -> Market:
+        """Atoms at `values`, each rounded to float32."""
+        points = real_vector("values", values, 0, 1)
+        return cls._from_atoms(points, _probabilities("probabilities", probabilities, "values", len(points)))
+
+    @classmethod
+    def piecewise(cls, edges: ArrayLike, densities: ArrayLike) -> Market:
+        """A histogram, with density `densities[i]` between `edges[i]` and `edges[i + 1]`."""
+        knots, heights = real_vector("edges", edges, 0, 1), real_vector("densities", densities, 0)
+        if len(knots) != len(heights) + 1:
+            raise InputError(f"{len(heights)} densities need {len(heights) + 1} edges, not {len(knots)}")
+        masses = heights * _widths("edges", knots)
+        if abs(masses.sum() - 1) > _SUM_TOLERANCE:
+            raise InputError(f"densities must integrate to 1, not {masses.sum():.9g}")
+        before, after = [0.0] * int(knots[0] > 0), [1.0] * int(knots[-1] < 1)
+        knots = np.concatenate([before, knots, after])
+        masses = np.concatenate([before, masses, [0.0] * len(after)])
+        return cls(layout.tabulate(knots, np.zeros(len(knots)), masses))
+
+    @classmethod
+    def mixture(cls, markets: Sequence[Market], weights: ArrayLike) -> Market:
+        if not isinstance(markets, Sequence) or not all(isinstance(part, Market) for part in markets):
+            raise InputError("markets must be a list of Market objects")
+        shares = _probabilities("weights", weights, "markets", len(markets))
+        knots = np.unique(np.concatenate([part.knots for part in markets]))
+        atoms, densities = np.zeros(len(knots)), np.zeros(len(knots))
+        for part, share in zip(markets, shares, strict=True):
+            atoms[np.searchsorted(knots, part.knots)] += share * part.atoms
+            densities[:-1] += share * part.densities[np.searchsorted(part.knots, knots[:-1], "right") - 1]
+        table = layout.tabulate(knots, atoms, densities[:-1] * np.diff(knots))
+        if any(math.isinf(part.density_bound) and share for part, share in zip(markets, shares, strict=True)):
+            table[layout.DENSITY_BOUND] = math.inf
+        ranges = {part.value_range for part in markets} - {(0.0, 1.0)}
+        if len(ranges) > 1:
+            raise InputError(f"the markets have different ranges, {sorted(ranges)}; give all one low and high")
+        return cls(table, *ranges)
+
+    @classmethod
+    def from_scipy(cls, frozen: Any) -> Market:
+        """A continuous SciPy distribution truncated to [0, 1]. ρ is within 1e-6 of the original's."""
+        knots, masses, unbounded = fit_knots(frozen)
+        return cls.from_knots(knots, np.zeros(len(knots)), masses, unbounded=unbounded)
+
+    @classmethod
+    def from_samples(cls, values: ArrayLike, low: float | None = None, high: float | None = None) -> Market:
+        """The empirical measure of `values`, with [low, high] mapped to [0, 1].
+
+        The range defaults to [0, 1] if all values lie in it, else to [min(0, smallest), largest].
+        """
+        samples = real_vector("values", values)
+        smallest, largest = float(samples.min()), float(samples.max())
+        in_unit_range = smallest >= 0 and largest <= 1
+        low = min(0.0, smallest) if low is None else real_number("low", low)
+        high = (1.0 if in_unit_range else largest) if high is None else real_number("high", high)
+        if not 0 < high - low < math.inf:
+            raise InputError(f"low must be below high, not {low:g} and {high:g}")
+        if smallest < low or largest > high:
+            raise InputError(f"values span [{smallest:g}, {largest:g}], outside the range [{low:g}, {high:g}]")
+        return cls._from_atoms((samples - low) / (high - low), np.ones(len(samples)), (low, high))
+
+    @classmethod
+    def from_csv(
+        cls,
+        path: str | os.PathLike[str],
+        column: str | None = None,
+        low: float | None = None,
+        high: float | None = None,
+        *,
+        decimal: str | None = None,
+    ) -> Market:
+        """`from_samples` of one column of a file. `decimal` ("." or ",") settles numbers like 1,234."""
+        from brokerage_gym.markets.csv_file import read_column
+
+        return cls.from_samples(read_column(path, column, decimal), low, high)
+
+    @classmethod
+    def from_knots(
+        cls,
+        knots: ArrayLike,
+        atoms: ArrayLike,
+        masses: ArrayLike,
+        value_range: Sequence[float] = (0.0, 1.0),
+        unbounded: bool = False,
+    ) -> Market:
+        """The general form: `atoms[i]` on `knots[i]`, and `masses[i]` spread evenly up to the next knot.
+
+        `unbounded` marks an approximation of an unbounded density, whose `density_bound` is infinite.
+        """
+        points, ends = real_vector("knots", knots, 0, 1), real_vector("value_range", value_range)
+        jumps, spread = real_vector("atoms", atoms, 0), real_vector("masses", masses, 0)
+        if (points[0], points[-1]) != (0, 1) or not len(jumps) == len(_widths("knots", points)) + 1:
+            raise InputError("knots must run from 0 to 1, with one entry of atoms for each")
+        _probabilities("atoms and masses", np.append(jumps, spread), "knots and segments", 2 * len(points) - 1)
+        if (points.astype(np.float32) != points)[jumps > 0].any():
+            raise InputError("a knot with an atom must be a float32 value, or no price could hit it")
+        if len(ends) != 2 or ends[0] >= ends[1]:
+            raise InputError(f"value_range must be (low, high), not {value_range}")
+        table = layout.tabulate(points, jumps, spread)
+        if unbounded:
+            table[layout.DENSITY_BOUND] = math.inf
+        return cls(table, (ends.item(0), ends.item(1)))
+
+    @classmethod
+    def spike(cls, density_bound: float, epsilon: float) -> Market:
+        """The hard instance of Theorems 3 and 5. Its mean is 1/2 + ε/196."""
+        bound, tilt = real_number("density_bound", density_bound, 2, 1e8), real_number("epsilon", epsilon, -1, 1)
+        reach = 1 / (14 * bound)
+        edges = [0, 1 / 7, 3 / 14, 2 / 7, 3 / 7, 0.5 - reach, 0.5 + reach, 4 / 7, 1]
+        market = cls.piecewise(edges, [1, 1 - tilt, 1 + tilt, 1, 0, bound, 0, 1])
+        return market._named("spike", density_bound=bound, epsilon=tilt)
+
+    @classmethod
+    def four_atoms(cls, epsilon: float) -> Market:
+        """The hard instance of Theorem 8. The sign of ε decides whether 1/3 or 2/3 is best."""
+        tilt = real_number("epsilon", epsilon, -0.25, 0.25)
+        market = cls.discrete([0, 1 / 3, 2 / 3, 1], [0.25, 0.25 + tilt, 0.25 - tilt, 0.25])
+        return market._named("four_atoms", epsilon=tilt)
+
+    @classmethod
+    def needle(cls, x: float) -> Market:
+        """The hard instance of Theorem 9: equal atoms at 0, x and 1."""
+        x = real_number("x", x, 0, 1)
+        return cls.discrete([0, x, 1], [1 / 3] * 3)._named("needle", x=x)
+
+    @classmethod
+    def _from_atoms(cls, points: Floats, weights: Floats, value_range: tuple[float, float] = (0.0, 1.0)) -> Market:
+        knots, owners = np.unique(np.append(points, [0, 1]).astype(np.float32), return_inverse=True)
+        atoms = np.bincount(owners[:-2], weights, len(knots)).astype(np.float64)
+        return cls(layout.tabulate(knots.astype(np.float64) + 0.0, atoms, np.zeros(len(knots) - 1)), value_range)
+
+    def _named(self, kind: str, **arguments: float) -> Market:
+        self.kind, self._arguments = kind, arguments
+        return self
+
+    @property
+    def mean(self) -> float:
+        return self._table.item(layout.MEAN)
+
+    @property
+    def density_bound(self) -> float:
+        """The paper's M. It is infinite with atoms or an unbounded density."""
+        return self._table.item(layout.DENSITY_BOUND)
+
+    @property
+    def optimal_price(self) -> float:
+        return self._table.item(layout.OPTIMAL_PRICE)
+
+    @property
+    def optimal_gain(self) -> float:
+        return self._table.item(layout.OPTIMAL_GAIN)
+
+    @property
+    def value_range(self) -> tuple[float, float]:
+        """What the prices 0 and 1 stand for in the data's own units."""
+        return self._value_range
+
+    @property
+    def knots(self) -> Floats:
+        return layout.unpack(self._table)[0].copy()
+
+    @property
+    def atoms(self) -> Floats:
+        """The probability of each knot."""
+        rows = layout.unpack(self._table)[1]
+        return rows[:, layout.UP_TO] - rows[:, layout.BELOW]
+
+    @property
+    def densities(self) -> Floats:
+        """The density between each knot and the next."""
+        return layout.unpack(self._table)[1][:-1, layout.DENSITY].copy()
+
+    @overload
+    def expected_gain(self, prices: float) -> float: ...
+    @overload
+    def expected_gain(self, prices: Sequence[float] | np.ndarray[Any, Any]) -> Floats: ...
+    def expected_gain(self, prices: ArrayLike) -> float | Floats:
+        """ρ(ν) at each price. As in the envs, a price is clipped to [0, 1] and rounded to float32."""
+        gains = real_array("prices", prices)
+        if not np.isfinite(gains).all():
+            raise InputError("prices must be finite")
+        layout.prices_to_gains(self._table, gains.reshape(-1))
+        return gains if gains.ndim else gains.item()
+
+    def sample(self, rng: np.random.Generator, size: int | tuple[int, ...]) -> Floats:
+        if not isinstance(rng, np.random.Generator):
+            raise InputError(f"rng must be a numpy.random.Generator, not {rng!r}")
+        valuations = np.asarray(rng.random(size))
+        layout.uniforms_to_valuations(self._table, valuations.reshape(-1))
+        return valuations
+
+    def to_units(self, price: float) -> float:
+        """`price` in the units of the data."""
+        low, high = self._value_range
+        return low + price * (high - low)
+
+    @property  # type: ignore[no-redef]
+    def parameters(self) -> dict[str, Any]:
+        """The arguments with which the class method `kind` makes this market."""
+        if self._arguments is not None:
+            return dict(self._arguments)
+        return {
+            "knots": self.knots.tolist(),
+            "atoms": self.atoms.tolist(),
+            "masses": (self.densities * np.diff(self.knots)).tolist(),
+            "value_range": list(self._value_range),
+            "unbounded": math.isinf(self.density_bound),
+        }
+
+    def to_dict(self) -> dict[str, Any]:
+        """A JSON-able form that works wherever a market is asked for."""
+        return {"kind": self.kind, "parameters": self.parameters}
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Market):
+            return NotImplemented
+        same_table = self._table is other._table or np.array_equal(self._table, other._table)
+        return same_table and self._value_range == other._value_range
+
+    def __hash__(self) -> int:
+        return hash((self.mean, self.optimal_gain))
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Market:
+        return self
+
+    def __repr__(self) -> str:
+        if self._arguments is None:
+            return f"<Market with mean {self.mean:.4g} and {int(self._table[layout.KNOTS])} knots>"
+        return f"Market.{self.kind}({', '.join(f'{value:g}' for value in self._arguments.values())})"
+
+
+def _is_table(table: Floats) -> bool:
+    if table.ndim != 1 or len(table) <= layout.HEADER:
+        return False
+    return len(table) == layout.table_size(table.item(layout.KNOTS), table.item(layout.COLUMNS))
+
+
+def _widths(name: str, knots: Floats) -> Floats:
+    widths = knots[1:] - knots[:-1]
+    if not (widths > 1e-300).all():
+        raise InputError(f"{name} must be strictly increasing")
+    return widths
+
+
+def _probabilities(name: str, values: ArrayLike, of: str, count: int) -> Floats:
+    shares = real_vector(name, values, 0)
+    if len(shares) != count:
+        raise InputError(f"there are {count} {of} but {len(shares)} {name}")
+    if abs(shares.sum() - 1) > _SUM_TOLERANCE:
+        raise InputError(f"{name} must sum to 1, not {shares.sum():.9g}")
+    return shares

@@ -1,0 +1,35 @@
+"""Priors: what draws a new market for each episode."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol, runtime_checkable
+
+import numpy as np
+
+from brokerage_gym.markets.exam import TEST_PRIORS
+from brokerage_gym.markets.market import Market
+from brokerage_gym.markets.smooth import draw_smooth
+from brokerage_gym.markets.wide import draw_wide
+
+PRIORS: dict[str, Callable[[np.random.Generator], Market]] = {
+    "smooth": draw_smooth,
+    "wide": draw_wide,
+    **TEST_PRIORS,
+}
+
+
+@runtime_checkable
+class Prior(Protocol):
+    """Any function from a random generator to a market. It must take all its randomness from `rng`."""
+
+    def __call__(self, rng: np.random.Generator, /) -> Market: ...
+
+
+@dataclass(frozen=True)
+class NamedPrior:
+    """A built-in prior. As a dataclass, it survives `EnvSpec.to_json`."""
+
+    kind: str
+
+    def __call__(self, rng: np.random.Generator, /) -> Market:
+        return PRIORS[self.kind](rng)

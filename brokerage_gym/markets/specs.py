@@ -1,0 +1,91 @@
+"""The ways to say which market is meant."""
+
+import inspect
+import json
+import reprlib
+from collections.abc import Mapping
+from pathlib import PurePath
+from typing import Any, TypeAlias
+
+from brokerage_gym.basics.checks import MAX_SPEC_DEPTH, InputError, one_of
+from brokerage_gym.markets.market import Market
+from brokerage_gym.markets.priors import PRIORS, NamedPrior, Prior
+
+MarketLike: TypeAlias = Market | Prior | str | Mapping[str, Any]
+
+_SHORT_KINDS = ("uniform", "beta", "spike", "four_atoms", "needle")
+_KINDS = (*_SHORT_KINDS, "discrete", "piecewise", "mixture", "from_samples", "from_csv", "from_knots")
+
+
+def resolve_market(spec: MarketLike) -> Market | Prior:
+    """The market or prior meant by an object, a name, a short spec ("beta:2,5"), a dict or its JSON."""
+    if isinstance(spec, str):
+        return _from_text(spec.strip())
+    if isinstance(spec, Mapping):
+        return _from_dict(spec, depth=0)
+    if isinstance(spec, Market) or (callable(spec) and not isinstance(spec, type)):
+        return spec
+    hint = ". For a file, use Market.from_csv(path)" if isinstance(spec, PurePath) else ""
+    raise InputError(f"market must be a Market, a prior, a name or a dict, not {reprlib.repr(spec)}{hint}")
+
+
+def market_label(spec: MarketLike) -> str:
+    """A short name for tables."""
+    if isinstance(spec, str):
+        return spec
+    source = resolve_market(spec)
+    if isinstance(source, NamedPrior):
+        return source.kind
+    return repr(source) if isinstance(source, Market) else getattr(source, "__name__", type(source).__name__)
+
+
+def _from_text(text: str) -> Market | Prior:
+    if text.startswith("{"):
+        try:
+            return _from_dict(json.loads(text), depth=0)
+        except (json.JSONDecodeError, RecursionError) as error:
+            raise InputError(f"the market is not valid JSON: {error}") from None
+    if text.lower().endswith(".csv"):
+        raise InputError(f"for a file, use Market.from_csv({text!r})")
+    name, has_numbers, numbers = text.partition(":")
+    if not has_numbers:
+        name = one_of("market", name, [*PRIORS, "uniform", "beta"])
+        return NamedPrior(name) if name in PRIORS else _construct(name)
+    kind = one_of("market kind", name.replace("-", "_"), _SHORT_KINDS)
+    try:
+        arguments = [float(number) for number in numbers.split(",")]
+    except ValueError:
+        raise InputError(f"the market {text!r} needs numbers after its colon, as in 'beta:2,5'") from None
+    return _construct(kind, *arguments)
+
+
+def _from_dict(spec: Mapping[str, Any], depth: int) -> Market | Prior:
+    if depth > MAX_SPEC_DEPTH:
+        raise InputError(f"market specs may be nested {MAX_SPEC_DEPTH} deep at most")
+    parameters = spec.get("parameters", {})
+    if "kind" not in spec or set(spec) - {"kind", "parameters"} or not isinstance(parameters, Mapping):
+        raise InputError(
+            f'a market dict looks like {{"kind": "beta", "parameters": {{"a": 2, "b": 5}}}}, '
+            f"not {reprlib.repr(spec)}"
+        )
+    if isinstance(spec["kind"], str) and spec["kind"] in PRIORS and not parameters:
+        return NamedPrior(spec["kind"])
+    kind = one_of("market kind", spec["kind"], _KINDS)
+    if kind == "mixture" and isinstance(parameters.get("markets"), list | tuple):
+        parts = [
+            _from_dict(part, depth + 1) if isinstance(part, Mapping) else resolve_market(part)
+            for part in parameters["markets"]
+        ]
+        parameters = {**parameters, "markets": parts}
+    return _construct(kind, **parameters)
+
+
+def _construct(kind: str, /, *arguments: float, **parameters: Any) -> Market:
+    constructor = getattr(Market, kind)
+    signature = inspect.signature(constructor)
+    try:
+        signature.bind(*arguments, **parameters)
+    except TypeError as error:
+        raise InputError(f"the market {kind} takes ({', '.join(signature.parameters)}): {error}") from None
+    market: Market = constructor(*arguments, **parameters)
+    return market
