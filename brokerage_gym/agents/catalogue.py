@@ -5,11 +5,13 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar
 
+from brokerage_gym.agents.adaptive import Adaptive
 from brokerage_gym.agents.base import Agent, check_agent
 from brokerage_gym.agents.explore_then_commit import ExploreThenCommit
 from brokerage_gym.agents.follow_the_mean import FollowTheMean
 from brokerage_gym.agents.follow_the_mean_then_rho import FollowTheMeanThenRho
 from brokerage_gym.agents.follow_the_rho import FollowTheRho
+from brokerage_gym.agents.trained import TrainedPolicy
 from brokerage_gym.agents.yardsticks import ConstantPrice, Oracle, RandomPrice
 from brokerage_gym.basics.checks import InputError, one_of
 from brokerage_gym.envs.ids import FEEDBACK_MODELS
@@ -26,11 +28,14 @@ BUILT_IN: dict[str, dict[str, Callable[..., Agent]]] = {
         "ftm": FollowTheMean,
         "ftrho": FollowTheRho,
         "ftmtrho": FollowTheMeanThenRho,
+        "ppo": partial(TrainedPolicy.shipped, "full"),
         **_YARDSTICKS,
     },
     "twobit": {
         "etc": ExploreThenCommit,
         "etc-blind": partial(ExploreThenCommit, blind=True),
+        "adaptive": Adaptive,
+        "ppo": partial(TrainedPolicy.shipped, "twobit"),
         **_YARDSTICKS,
     },
 }

@@ -9,6 +9,7 @@ import runpy
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from brokerage_gym.agents.base import Agent, check_agent, fresh_copy
 from brokerage_gym.agents.catalogue import AGENT_NAMES, BUILT_IN, call_with, make_agent
 from brokerage_gym.agents.policies import Policy, PolicyOptions, as_policy
 from brokerage_gym.agents.sb3_files import load_policy
+from brokerage_gym.agents.trained import TrainedPolicy
 from brokerage_gym.basics.checks import InputError, one_of
 
 _CALL = re.compile(r"(?P<target>.+?)\((?P<arguments>[^()]*=.*|)\)")
@@ -50,8 +52,8 @@ def load_players(spec: Any, feedback: str | None, options: PolicyOptions) -> lis
         return [_from_object(spec, options)]
     target, kwargs = _parse(os.fspath(spec))
     if target.lower().endswith(".zip"):
-        paths = [target] if Path(target).exists() else sorted(glob.glob(target)) or [target]
-        return [call_with(_model_loader(Path(path), options), path, kwargs) for path in paths]
+        paths = files_of(target) or [Path(target)]
+        return [call_with(_model_loader(path, options), str(path), kwargs) for path in paths]
     file, _, name = target.rpartition(":")
     if file.endswith(".py"):
         found = _from_file(Path(file), name)
@@ -60,8 +62,11 @@ def load_players(spec: Any, feedback: str | None, options: PolicyOptions) -> lis
         return [_from_object(lambda: call_with(found, name, kwargs), options)]
     if target.endswith(".py"):
         raise InputError(f"name the agent in the file, as in {target}:MyAgent")
-    if name == "ppo" and options.deterministic is not None:
+    if target == "ppo" or target.endswith(".npz"):
         kwargs = {"deterministic": options.deterministic, **kwargs}
+    if target.endswith(".npz"):
+        paths = files_of(target) or [Path(target)]
+        return [AgentMaker(call_with(partial(TrainedPolicy, path), target, kwargs)) for path in paths]
     return [AgentMaker(make_agent(target, feedback, **kwargs))]
 
 
@@ -76,7 +81,18 @@ def feedback_models(spec: Any, options: PolicyOptions) -> list[str]:
 
 
 def is_built_in(spec: Any) -> bool:
-    return isinstance(spec, str) and _parse(spec)[0] in AGENT_NAMES
+    """Whether the package alone decides how `spec` plays."""
+    call = _CALL.fullmatch(spec.strip()) if isinstance(spec, str) else None
+    return isinstance(spec, str) and (call["target"] if call else spec.strip()) in AGENT_NAMES
+
+
+def files_of(spec: Any) -> list[Path]:
+    """The agent file, model files or exported policy that a text spec names."""
+    if not isinstance(spec, str | os.PathLike):
+        return []
+    pattern = re.sub(r"(?<=\.py):\w+$", "", _parse(os.fspath(spec))[0])
+    found = [pattern] if Path(pattern).exists() else sorted(glob.glob(pattern))
+    return [Path(path) for path in found if Path(path).is_file()]
 
 
 def agent_label(spec: Any) -> str:

@@ -71,9 +71,21 @@ class Result:
     def __repr__(self) -> str:
         low, high = self.interval
         notes = [f"{self.runs} runs" if self.checkpoints == 1 else f"{self.checkpoints} checkpoints"]
-        notes += [self.mode] * bool(self.mode) + [f"told the {need.replace('_', ' ')}" for need in self.needs]
+        notes += filter(None, [conditions_text(self.needs, self.mode)])
         interval = "" if np.isnan(low) else f" [{low:.4g}, {high:.4g}]"
         return (
             f"{self.agent} ({self.feedback}, {self.market}, T={self.horizon}): "
             f"regret {self.mean:.4g}{interval}, {', '.join(notes)}"
         )
+
+
+def conditions_text(needs: tuple[str, ...], mode: str) -> str:
+    told = {"density_bound": "told M", "market": "told the market", "gain": "sees its gain"}
+    return ", ".join(filter(None, [*(told[need] for need in needs), mode]))
+
+
+def figure_text(value: float | None) -> str:
+    """Three significant digits, without an exponent for large values."""
+    if value is None or np.isnan(value):
+        return "–"
+    return f"{value:,.0f}" if value >= 99.95 or value == 0 else f"{value:#.3g}"

@@ -1,0 +1,103 @@
+"""What a theorem's experiment reports, and the measuring that the experiments share."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from brokerage_gym.experiments.bounds import paper_bound
+from brokerage_gym.experiments.evaluate import evaluate
+from brokerage_gym.experiments.result import Result
+from brokerage_gym.markets import MarketLike
+
+FEEDBACK_OF_AGENT = {"ftm": "full", "ftrho": "full", "ftmtrho": "full", "etc": "twobit"}
+HOLDS, VACUOUS, BROKEN, ILLUSTRATED = "holds", "vacuous", "BROKEN", "illustrated"
+
+
+@dataclass(frozen=True)
+class Line:
+    label: str
+    x: ArrayLike
+    y: ArrayLike
+    style: str = "-"
+    """A matplotlib line style. A line without a label takes the colour of the line before."""
+
+
+@dataclass(frozen=True)
+class Panel:
+    title: str
+    x_label: str
+    y_label: str
+    lines: Sequence[Line]
+    log_axes: str = "xy"
+
+
+@dataclass(frozen=True)
+class Finding:
+    name: str
+    claim: str
+    status: str
+    measured: str
+    panels: Sequence[Panel]
+    figures: Mapping[str, float] = field(default_factory=dict)
+    """The numbers in `measured`, by name."""
+
+
+@dataclass(frozen=True)
+class BoundCheck:
+    status: str
+    text: str
+    worst_share: float
+
+
+@dataclass(frozen=True)
+class Bench:
+    """Runs the paper's agents, or the stand-ins that are held to their bounds."""
+
+    quick: bool
+    stand_ins: Mapping[str, Any]
+
+    @property
+    def runs(self) -> int:
+        return 100 if self.quick else 400
+
+    def play(self, agent: str, market: MarketLike, horizon: int, runs: int | None = None) -> Result:
+        player, feedback = self.stand_ins.get(agent, agent), FEEDBACK_OF_AGENT.get(agent, "twobit")
+        return evaluate(player, feedback=feedback, market=market, horizon=horizon, runs=runs or self.runs)
+
+    def check_bound(self, agent: str, trials: Iterable[tuple[MarketLike, Result]], every_round: bool) -> BoundCheck:
+        """Hold results against `agent`'s bound. It is broken where the whole interval lies above it."""
+        shares, broken, vacuous_rounds, informative = [], False, [0], 0
+        for market, result in trials:
+            chance = self.play("random", market, result.horizon, runs=16).curves.mean(axis=0)
+            means, lows = result.curves.mean(axis=0), result.band[0]
+            for mark in range(len(result.rounds)) if every_round else [-1]:
+                rounds = result.rounds.item(mark)
+                bound = paper_bound(result, rounds, agent) or np.inf
+                shares.append(means[mark] / bound)
+                broken |= bool(lows[mark] > bound)
+                informative += chance[mark] > bound
+                vacuous_rounds += [rounds] * bool(chance[mark] <= bound)
+        text = f"regret is at most {max(shares):.1%} of the bound"
+        if not informative:
+            text += "; vacuous at these horizons, since random prices meet it too"
+        elif max(vacuous_rounds):
+            text += f"; vacuous on some market up to T = {max(vacuous_rounds):,}, where random prices meet it too"
+        return BoundCheck(BROKEN if broken else HOLDS if informative else VACUOUS, text, float(max(shares)))
+
+
+def curve(label: str, result: Result, style: str = "-") -> Line:
+    return Line(label, result.rounds, result.curves.mean(axis=0), style)
+
+
+def bound_curve(label: str, result: Result, agent: str) -> Line:
+    return Line(label, result.rounds, [paper_bound(result, rounds, agent) or np.nan for rounds in result.rounds.tolist()], "--")
+
+
+def exponents(values: ArrayLike, *causes: ArrayLike) -> list[float]:
+    """The powers in values ≈ constant · cause₁^a · cause₂^b…, by least squares on the logs."""
+    logs = np.log(np.maximum(values, 1e-300))
+    design = np.column_stack([*map(np.log, causes), np.ones(len(logs))])
+    return [float(power) for power in np.linalg.lstsq(design, logs, rcond=None)[0][:-1]]

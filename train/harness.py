@@ -1,0 +1,132 @@
+"""What the training scripts share: the run folder, seeds, logging, checkpoints and resuming.
+
+A run folder holds settings.json, TensorBoard logs, checkpoint.zip, best.zip and the final model.zip.
+"""
+
+import json
+import math
+import sys
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.logger import configure
+from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
+from stable_baselines3.common.vec_env import VecEnv
+
+import brokerage_gym as bg
+from brokerage_gym.basics.files import replacing
+from brokerage_gym.sb3 import RegretCallback, make_vec_env, save_model
+
+
+@dataclass(kw_only=True)
+class RunSettings:
+    feedback: str = "twobit"
+    """full or twobit."""
+    seed: int = 0
+    """It is hashed, so no two seeds share a market or a valuation."""
+    out: str = ""
+    """The run folder. The default is runs/ALGORITHM-FEEDBACK-SEED."""
+    resume: bool = False
+    """Go on from the folder's last checkpoint. The other settings must be the same."""
+    market: str = "wide"
+    """The prior to train on. Leave the test priors for the final figures."""
+    evaluations: int = 10
+    """How often to measure held-out regret and write a checkpoint."""
+    evaluation_runs: int = 512
+    threads: int = 1
+    """For torch. These networks are too small to gain from more."""
+
+
+class Checkpoint(BaseCallback):
+    """Saves all that resuming needs after each held-out evaluation."""
+
+    def __init__(self, folder: Path, regret: RegretCallback) -> None:
+        super().__init__()
+        self.folder, self.regret, self.saved = folder, regret, 0
+
+    def _on_step(self) -> bool:
+        return True
+
+    def _on_rollout_start(self) -> None:
+        if len(self.regret.history) > self.saved:
+            self.saved = len(self.regret.history)
+            self._on_training_end()
+
+    def _on_training_end(self) -> None:
+        if isinstance(self.model, OffPolicyAlgorithm):
+            with replacing(self.folder / "replay_buffer.pkl") as draft:
+                self.model.save_replay_buffer(draft)
+        vars(self.model)["best_regret"] = self.regret.best_regret
+        save_model(self.model, self.folder / "checkpoint.zip", self.regret.deterministic)
+
+
+def train(
+    algorithm: type[BaseAlgorithm],
+    new_model: Callable[[VecEnv, int], BaseAlgorithm],
+    settings: RunSettings,
+    *,
+    steps: int,
+    envs: int,
+    deterministic: bool,
+    **env_kwargs: Any,
+) -> tuple[BaseAlgorithm, Path]:
+    """Train `new_model(env, seed)`, or resume it, and return it with its folder."""
+    torch.set_num_threads(settings.threads)
+    folder = Path(settings.out or f"runs/{algorithm.__name__.lower()}-{settings.feedback}-{settings.seed}")
+    try:
+        env = make_vec_env(f"BrokerageRL-{settings.feedback}-v0", envs, market=settings.market, **env_kwargs)
+        regret = RegretCallback(
+            max(steps // max(settings.evaluations, 1), 1),
+            folder / "best.zip",
+            market=settings.market,
+            runs=settings.evaluation_runs,
+            deterministic=deterministic,
+            verbose=1,
+        )
+        network_seed = bg.derive_seed(settings.seed, "network") % 2**32
+        _claim(folder, settings)
+    except bg.InputError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)
+
+    if (folder / "checkpoint.zip").exists():
+        model = algorithm.load(folder / "checkpoint.zip", env, device="cpu")
+        model.set_random_seed((network_seed + model.num_timesteps) % 2**32)
+        if isinstance(model, OffPolicyAlgorithm):
+            model.load_replay_buffer(folder / "replay_buffer.pkl")
+    else:
+        model = new_model(env, network_seed)
+    # The model has just seeded the env with its own 32-bit seed. A resumed run gets new markets too.
+    env.seed(bg.derive_seed(settings.seed, f"training from step {model.num_timesteps}"))
+    regret.best_regret = getattr(model, "best_regret", math.inf)
+    model.set_logger(configure(str(folder), ["tensorboard"]))
+    if model.num_timesteps < steps:
+        callbacks = [regret, Checkpoint(folder, regret)]
+        model.learn(steps - model.num_timesteps, callbacks, reset_num_timesteps=False, progress_bar=True)
+    save_model(model, folder / "model.zip", deterministic)
+    print(f"Compare it with: brokerage-gym compare --agents {folder / 'model.zip'},etc,ftm")
+    return model, folder
+
+
+def _claim(folder: Path, settings: RunSettings) -> None:
+    """Write the settings into a new folder, or check them against those of the run to resume."""
+    wanted = {name: value for name, value in asdict(settings).items() if name not in ("resume", "out", "threads")}
+    file = folder / "settings.json"
+    if not settings.resume:
+        if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+            raise bg.InputError(f"{folder} is not empty. Give --resume, or another --out")
+        with replacing(file) as draft:
+            draft.write_text(json.dumps({**wanted, "version": bg.__version__}, indent=2))
+        return
+    try:
+        saved = json.loads(file.read_text())
+    except (OSError, ValueError) as error:
+        raise bg.InputError(f"{folder} holds no run to resume: {error}") from None
+    for name, value in wanted.items():
+        if saved.get(name) != value:
+            raise bg.InputError(f"the run in {folder} has {name}={saved.get(name)!r}, not {value!r}")

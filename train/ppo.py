@@ -1,0 +1,72 @@
+"""Train PPO on the history summary. With its defaults it makes the shipped policies.
+
+python train/ppo.py --feedback twobit
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import tyro
+from harness import RunSettings, train
+from stable_baselines3 import PPO
+from stable_baselines3.common.utils import LinearSchedule
+from stable_baselines3.common.vec_env import VecEnv
+
+from brokerage_gym.sb3 import OffsetPolicy, export_policy
+
+
+@dataclass(kw_only=True)
+class Settings(RunSettings):
+    steps: int | None = None
+    """Env steps. The default is 100 million with two bits and 20 million with full feedback."""
+    envs: int = 512
+    shortest_horizon: int = 100
+    longest_horizon: int = 3000
+    """Horizons are log-spaced over the envs, which also keeps their episodes out of step."""
+    rollout: int = 64
+    """Steps of each env between updates."""
+    minibatches: int = 8
+    epochs: int = 2
+    learning_rate: float = 1e-3
+    """It falls linearly to 0."""
+    gamma: float = 0.0
+    """The summary schedules the probes, so the network's offset is judged on its own round."""
+    gae_lambda: float = 0.9
+    width: int = 64
+    """Of each of the two hidden layers."""
+
+
+def main(settings: Settings) -> None:
+    full = settings.feedback == "full"
+
+    def new_model(env: VecEnv, seed: int) -> PPO:
+        return PPO(
+            OffsetPolicy,
+            env,
+            n_steps=settings.rollout,
+            batch_size=settings.envs * settings.rollout // settings.minibatches,
+            n_epochs=settings.epochs,
+            learning_rate=LinearSchedule(settings.learning_rate, 0.0, 1.0),
+            gamma=settings.gamma,
+            gae_lambda=settings.gae_lambda,
+            policy_kwargs={"net_arch": [settings.width] * 2},
+            seed=seed,
+            device="cpu",
+        )
+
+    horizons = np.geomspace(settings.shortest_horizon, settings.longest_horizon, settings.envs)
+    model, folder = train(
+        PPO,
+        new_model,
+        settings,
+        steps=settings.steps or (20_000_000 if full else 100_000_000),
+        envs=settings.envs,
+        # The noise is for training: a two-bit policy explores with the summary's probes.
+        deterministic=True,
+        horizon=horizons.round().astype(int).tolist(),
+    )
+    export_policy(model, folder / "policy.npz")
+
+
+if __name__ == "__main__":
+    main(tyro.cli(Settings, description=__doc__))
