@@ -10,7 +10,9 @@ from brokerage_gym.agents import ExploreThenCommit, FollowTheMean, FollowTheMean
 
 
 def play(agent: bg.Agent) -> float:
-    env = bg.RegretWrapper(gym.make(f"BrokerageEnv-{agent.feedback}", market=bg.Market.beta(2, 5), horizon=1000))
+    env = bg.RegretWrapper(
+        gym.make(f"BrokerageEnv-{agent.feedback}", market=bg.Market.beta(2, 5), horizon=1000)
+    )
     observation, info = env.reset(seed=0)
     state, terminated = None, False
     while not terminated:

@@ -115,7 +115,9 @@ def train(
 
 def _claim(folder: Path, settings: RunSettings) -> None:
     """Write the settings into a new folder, or check them against those of the run to resume."""
-    wanted = {name: value for name, value in asdict(settings).items() if name not in ("resume", "out", "threads")}
+    wanted = {
+        name: value for name, value in asdict(settings).items() if name not in ("resume", "out", "threads")
+    }
     file = folder / "settings.json"
     if not settings.resume:
         if folder.exists() and (folder.is_file() or any(folder.iterdir())):

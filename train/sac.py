@@ -42,7 +42,15 @@ def main(settings: Settings) -> None:
             device="cpu",
         )
 
-    train(SAC, new_model, settings, steps=settings.steps, envs=settings.envs, deterministic=full, horizon=settings.horizon)
+    train(
+        SAC,
+        new_model,
+        settings,
+        steps=settings.steps,
+        envs=settings.envs,
+        deterministic=full,
+        horizon=settings.horizon,
+    )
 
 
 if __name__ == "__main__":

@@ -86,7 +86,9 @@ class Agent:
         if state is not None and not isinstance(state, Roster):
             raise InputError(f"state must be what predict() last returned, not {reprlib.repr(state)}")
         if state is None:
-            state = self._roster if self._roster is not None and batch[:, 3].any() else self._enlist(len(batch))
+            state = (
+                self._roster if self._roster is not None and batch[:, 3].any() else self._enlist(len(batch))
+            )
         self._roster = state
         prices = state.respond(batch)
         return (prices if rows.ndim == 1 else prices[:, None]), state
@@ -117,7 +119,9 @@ def check_agent(agent: Agent, feedback: str | None) -> None:
     if agent.feedback is not None:
         one_of(f"feedback of {name}", agent.feedback, FEEDBACK_MODELS)
         if feedback not in (None, agent.feedback):
-            raise InputError(f"{name} needs {agent.feedback} feedback, but this game gives {feedback} feedback")
+            raise InputError(
+                f"{name} needs {agent.feedback} feedback, but this game gives {feedback} feedback"
+            )
 
 
 def fresh_copy(agent: Agent) -> Agent:

@@ -47,7 +47,9 @@ def make_agent(name: str, feedback: str | None = None, **kwargs: Any) -> Agent:
     one_of("agent", name, AGENT_NAMES)
     models = [model for model in FEEDBACK_MODELS if name in BUILT_IN[model]]
     if feedback is None and len({BUILT_IN[model][name] for model in models}) > 1:
-        raise InputError(f"there is one {name} agent for each feedback model: give feedback='full' or 'twobit'")
+        raise InputError(
+            f"there is one {name} agent for each feedback model: give feedback='full' or 'twobit'"
+        )
     if feedback is not None and one_of("feedback", feedback, FEEDBACK_MODELS) not in models:
         raise InputError(f"{name} needs {models[0]} feedback, but this game gives {feedback} feedback")
     agent = call_with(BUILT_IN[feedback or models[0]][name], name, kwargs)

@@ -101,7 +101,9 @@ def _stepper(algorithm: Algorithm) -> Any:
         for slot in range(len(rows)):
             if moving[slot] and played[slot] < horizons[slot]:
                 first, second, price = rows[slot, 0], rows[slot, 1], rows[slot, 2]
-                turn = Turn(played[slot], horizons[slot], first, second, price, settings[slot], noise[slot], weights)
+                turn = Turn(
+                    played[slot], horizons[slot], first, second, price, settings[slot], noise[slot], weights
+                )
                 prices[slot] = on_price_grid(algorithm(memory[slot], turn))
 
     return compiled_for(algorithm, step)
@@ -124,7 +126,9 @@ class _Kernels(Crew):
             self._memory = grown
         brief(agent, games, slot)
         self._horizons[slot], self._settings[slot], self._noise[slot] = horizon, agent.setting(horizon), seed
-        own = (array[slot : slot + 1] for array in (self._memory, self._horizons, self._settings, self._noise))
+        own = (
+            array[slot : slot + 1] for array in (self._memory, self._horizons, self._settings, self._noise)
+        )
         price = np.zeros(1)
         opening = np.ones(1, np.bool_), np.zeros((1, 4)), np.zeros(1, np.int64)
         _stepper(agent.algorithm)(*own, agent.weights, *opening, price)

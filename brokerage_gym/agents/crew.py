@@ -55,21 +55,29 @@ class Roster:
         self, crew: Crew, size: int, feedback: str | None, games: Games | None, rng: np.random.Generator
     ) -> None:
         if games is not None and len(games.records) != size:
-            raise InputError(f"the agent is attached to {len(games.records)} envs but got {size} observations")
+            raise InputError(
+                f"the agent is attached to {len(games.records)} envs but got {size} observations"
+            )
         self._crew, self._games, self._rng, self._two_bit = crew, games, rng, feedback == "twobit"
-        self._horizons = np.full(size, _DEFAULT_HORIZON if games is None else games.records["horizon"], np.int64)
+        self._horizons = np.full(
+            size, _DEFAULT_HORIZON if games is None else games.records["horizon"], np.int64
+        )
         self._played, self._seeds = np.full(size, -1, np.int64), np.zeros(size, np.int64)
         self._moving, self._prices = np.zeros(size, np.bool_), np.zeros(size)
 
     def respond(self, rows: Floats) -> Floats32:
         if len(rows) != len(self._played):
-            raise InputError(f"the agent is playing {len(self._played)} envs but got {len(rows)} observations")
+            raise InputError(
+                f"the agent is playing {len(self._played)} envs but got {len(rows)} observations"
+            )
         found = _follow(rows, self._horizons, self._played, self._moving, self._two_bit)
         if found & _OUT_OF_STEP and self._games is None:
             self._correct_horizons(rows)
             found = _follow(rows, self._horizons, self._played, self._moving, self._two_bit)
         if found & _OUT_OF_STEP:
-            raise InputError("the agent must see each of the env's observations, unchanged, from the reset on")
+            raise InputError(
+                "the agent must see each of the env's observations, unchanged, from the reset on"
+            )
         if found & _NOT_BITS:
             raise InputError("the agent needs twobit feedback, but this game gives full feedback")
         self._crew.advance(self._moving, rows, self._played, self._prices, self._games)

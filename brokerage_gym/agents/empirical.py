@@ -103,7 +103,11 @@ def _split(memory: Floats, leaf: int) -> None:
     _new_leaf(memory)
     entry = int(memory[leaf + _ENTRIES])
     while entry:
-        value, repeats, following = memory[entry + _VALUE], memory[entry + _REPEATS], memory[entry + _NEXT_ENTRY]
+        value, repeats, following = (
+            memory[entry + _VALUE],
+            memory[entry + _REPEATS],
+            memory[entry + _NEXT_ENTRY],
+        )
         child = left + _NODE_SIZE * (value > middle)
         _include(memory, child, value, repeats, repeats)
         _link(memory, child, entry)
@@ -121,7 +125,9 @@ def _score_bound(fields: Floats, count_below: float, sum_below: float, count: fl
         count_below += fields[_COUNT] - repeats
         sum_below += fields[_SUM] - repeats * nearest
     shortfall = count_below * nearest - sum_below
-    return float((count_below + repeats) * (shortfall + total - count * nearest) + (count - count_below) * shortfall)
+    return float(
+        (count_below + repeats) * (shortfall + total - count * nearest) + (count - count_below) * shortfall
+    )
 
 
 @subroutine
@@ -153,7 +159,11 @@ def best_price(memory: Floats) -> float:
                 else:
                     node, other, other_count, other_sum = left, left + _NODE_SIZE, count_right, sum_right
                 stacked = memory[other:]
-                stacked[_COUNT_BELOW], stacked[_SUM_BELOW], stacked[_NEXT_NODE] = other_count, other_sum, waiting
+                stacked[_COUNT_BELOW], stacked[_SUM_BELOW], stacked[_NEXT_NODE] = (
+                    other_count,
+                    other_sum,
+                    waiting,
+                )
                 waiting = other
                 continue
             runner_up = max(runner_up, min(best, bound))

@@ -40,7 +40,9 @@ class ExploreThenCommit(CompiledAgent):
     def __init__(self, exploration: int | None = None, *, blind: bool = False) -> None:
         if exploration is not None and blind:
             raise InputError("give exploration or blind=True, not both")
-        self.exploration = None if exploration is None else whole_number("exploration", exploration, 1, MAX_HORIZON)
+        self.exploration = (
+            None if exploration is None else whole_number("exploration", exploration, 1, MAX_HORIZON)
+        )
         self.needs = ("density_bound",) if exploration is None and not blind else ()
 
     def setting(self, horizon: int) -> float:

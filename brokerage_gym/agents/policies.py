@@ -70,7 +70,9 @@ def as_policy(model: Any, options: PolicyOptions, normalizer: Any = None) -> Pol
     env_id, observation = _fitting_interface(model, options)
     if normalizer is None and hasattr(model, "get_vec_normalize_env"):
         normalizer = model.get_vec_normalize_env()
-    deterministic = record.get("deterministic", False) if options.deterministic is None else options.deterministic
+    deterministic = (
+        record.get("deterministic", False) if options.deterministic is None else options.deterministic
+    )
     return Policy(model, env_id, observation, deterministic, normalizer)
 
 
@@ -92,7 +94,9 @@ def _fitting_interface(model: Any, options: PolicyOptions) -> tuple[str, str]:
     fitting = [
         interface
         for interface in interfaces
-        if all(own is None or own == offered for own, offered in zip(spaces, spaces_of(*interface), strict=True))
+        if all(
+            own is None or own == offered for own, offered in zip(spaces, spaces_of(*interface), strict=True)
+        )
     ]
     if not fitting:
         wanted = " with ".join(filter(None, [options.env_id, options.observation])) or "any brokerage env"

@@ -32,7 +32,9 @@ def _algorithm(saved: dict[str, Any]) -> Any:
 
     module = saved["policy_class"]["__module__"]
     contributed = {"recurrent": "RecurrentPPO", "tqc": "TQC", "crossq": "CrossQ", "ars": "ARS"}
-    name = next((name for part, name in contributed.items() if {"sb3_contrib", part} <= set(module.split("."))), None)
+    name = next(
+        (name for part, name in contributed.items() if {"sb3_contrib", part} <= set(module.split("."))), None
+    )
     name = name or ("TRPO" if "cg_max_steps" in saved else None)
     if name is not None:
         require_extra("sb3_contrib", "train")
@@ -43,7 +45,9 @@ def _algorithm(saved: dict[str, Any]) -> Any:
     for setting, algorithm in marks.items():
         if setting in saved:
             return algorithm
-    raise InputError(f"the model's algorithm ({module}) is unknown. Load it yourself and pass it to bg.evaluate")
+    raise InputError(
+        f"the model's algorithm ({module}) is unknown. Load it yourself and pass it to bg.evaluate"
+    )
 
 
 def _normalizer(path: Path, model: Any, given: str | None) -> Any:
@@ -73,7 +77,9 @@ def _normalizer(path: Path, model: Any, given: str | None) -> Any:
 def _read_statistics(path: Path, model: Any) -> Any:
     try:
         normalizer = pickle.loads(path.read_bytes())
-        fits = normalizer.observation_space.shape == model.observation_space.shape and normalizer.normalize_obs
+        fits = (
+            normalizer.observation_space.shape == model.observation_space.shape and normalizer.normalize_obs
+        )
     except Exception as error:  # Unpickling can raise anything.
         raise InputError(f"{path} holds no readable VecNormalize statistics: {error}") from error
     if not fits:

@@ -169,5 +169,7 @@ def _from_object(spec: Any, options: PolicyOptions) -> Player:
         check_agent(made, None)
         return AgentMaker(made, None if made is spec else spec)
     if not hasattr(made, "predict"):
-        raise InputError(f"an agent must subclass bg.Agent or have a predict method, unlike {reprlib.repr(made)}")
+        raise InputError(
+            f"an agent must subclass bg.Agent or have a predict method, unlike {reprlib.repr(made)}"
+        )
     return as_policy(made, options)

@@ -43,7 +43,9 @@ def _choose_price(memory: Floats, turn: Turn, two_bit: bool) -> float:
     while len(weights):
         inputs, outputs = int(weights[0]), int(weights[1])
         later = weights[2 + (inputs + 1) * outputs :]
-        _apply_layer(weights[2:], source[:inputs], target[:outputs], np.float32(0.0 if len(later) else -np.inf))
+        _apply_layer(
+            weights[2:], source[:inputs], target[:outputs], np.float32(0.0 if len(later) else -np.inf)
+        )
         source, target, weights = target, source, later
     offset = 0.0 if is_probe else float(source[0])
     if not turn.setting:
@@ -74,7 +76,9 @@ class TrainedPolicy(CompiledAgent):
         try:
             with open(path, "rb") as file, np.load(file, allow_pickle=False) as arrays:
                 if arrays["format"] != POLICY_FORMAT:
-                    raise ValueError(f"it has format {arrays['format']}, and this version reads {POLICY_FORMAT}")
+                    raise ValueError(
+                        f"it has format {arrays['format']}, and this version reads {POLICY_FORMAT}"
+                    )
                 self.env_id = str(arrays["env_id"])
                 self.feedback = FEEDBACK_OF_ID[self.env_id]
                 self.deterministic = bool(arrays["deterministic"] if deterministic is None else deterministic)
@@ -86,8 +90,11 @@ class TrainedPolicy(CompiledAgent):
     @classmethod
     def shipped(cls, feedback: str, deterministic: bool | None = None) -> "TrainedPolicy":
         """The agent `ppo`."""
-        name = f"{one_of('feedback', feedback, FEEDBACK_MODELS)}.npz"
-        return cls(Path(__file__).with_name("weights") / name, deterministic)
+        return cls(cls.shipped_path(feedback), deterministic)
+
+    @staticmethod
+    def shipped_path(feedback: str) -> Path:
+        return Path(__file__).with_name("weights") / f"{one_of('feedback', feedback, FEEDBACK_MODELS)}.npz"
 
     def memory_size(self, horizon: int) -> int:
         return _MAX_WIDTH + summary.memory_size(self.feedback == "twobit", horizon)

@@ -34,14 +34,22 @@ def build_parser() -> argparse.ArgumentParser:
     compare.add_argument("--column", metavar="NAME", help="the file's column, by name or by number from 1")
     compare.add_argument("--low", type=float, help="the file's value that stands for the price 0")
     compare.add_argument("--high", type=float, help="the file's value that stands for the price 1")
-    compare.add_argument("--decimal", metavar="MARK", help="the file's decimal mark, . or , where it is ambiguous")
-    compare.add_argument("--horizon", type=int, default=1000, metavar="T", help="rounds in a run (default: 1000)")
+    compare.add_argument(
+        "--decimal", metavar="MARK", help="the file's decimal mark, . or , where it is ambiguous"
+    )
+    compare.add_argument(
+        "--horizon", type=int, default=1000, metavar="T", help="rounds in a run (default: 1000)"
+    )
     compare.add_argument("--runs", type=int, default=256, metavar="N", help="independent runs (default: 256)")
-    compare.add_argument("--out", metavar="DIR", help="for the tables and the plot (default: a new results/compare-N)")
+    compare.add_argument(
+        "--out", metavar="DIR", help="for the tables and the plot (default: a new results/compare-N)"
+    )
 
     benchmark = commands.add_parser("benchmark", help="score agents on suite v1 and write report.html")
     _add_sweep_arguments(benchmark)
-    benchmark.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster (needs the dask extra)")
+    benchmark.add_argument(
+        "--scheduler", metavar="ADDRESS", help="run on this Dask cluster (needs the dask extra)"
+    )
 
     theorems = commands.add_parser("theorems", help="hold the paper's theorems against measured regret")
     theorems.add_argument(
@@ -59,12 +67,18 @@ def build_parser() -> argparse.ArgumentParser:
 
 def _add_sweep_arguments(command: argparse.ArgumentParser) -> None:
     command.add_argument("--agents", metavar="A,B,...", help=_AGENTS_HELP)
-    command.add_argument("--feedback", metavar="full|twobit", help="default: each model that an agent can play")
-    command.add_argument("--env-id", metavar="ID", help="the env that a model was trained on, if it does not say")
+    command.add_argument(
+        "--feedback", metavar="full|twobit", help="default: each model that an agent can play"
+    )
+    command.add_argument(
+        "--env-id", metavar="ID", help="the env that a model was trained on, if it does not say"
+    )
     command.add_argument(
         "--deterministic",
         action=argparse.BooleanOptionalAction,
         help="the mode of trained policies (default: the mode that each records, else sampled)",
     )
     command.add_argument("--seed", type=int, default=0, metavar="S", help="default: 0")
-    command.add_argument("--jobs", type=int, default=1, metavar="J", help="workers, or -1 for all cores (default: 1)")
+    command.add_argument(
+        "--jobs", type=int, default=1, metavar="J", help="workers, or -1 for all cores (default: 1)"
+    )

@@ -34,8 +34,15 @@ def run(arguments: Namespace) -> int:
         tables.setdefault((score.feedback, score.league), []).append(score)
     for (feedback, league), scores in tables.items():
         baseline = " or ".join(outcome.suite.baselines[feedback])
-        heading = f"{TITLES[feedback]} ({league}), suite {outcome.suite.name}: regret as a ratio to {baseline}"
-        print_table(heading, ["agent", "score", "95% interval", "worst family", "notes"], map(_row, scores), range(1, 3))
+        heading = (
+            f"{TITLES[feedback]} ({league}), suite {outcome.suite.name}: regret as a ratio to {baseline}"
+        )
+        print_table(
+            heading,
+            ["agent", "score", "95% interval", "worst family", "notes"],
+            map(_row, scores),
+            range(1, 3),
+        )
     print(f"Wrote {Path(arguments.out, 'report.html')}, with summary.csv, scores.csv and runs.csv beside it")
     return report_outcome(outcome)
 
@@ -53,6 +60,9 @@ def _cluster(address: str | None) -> Iterator[None]:
 
 
 def _row(score: Score) -> list[str]:
-    overall, worst = score.overall, f"{score.worst_family} ({figure_text(score.by_family[score.worst_family].value)})"
+    overall, worst = (
+        score.overall,
+        f"{score.worst_family} ({figure_text(score.by_family[score.worst_family].value)})",
+    )
     figures = figure_text(overall.value), interval_text(overall.low, overall.high)
     return [score.agent, *figures, worst, conditions_text(score.needs, score.mode)]

@@ -41,7 +41,12 @@ def run(arguments: Namespace) -> int:
         results.sort(key=lambda result: ("market" in result.needs, "gain" in result.needs, result.mean))
         if results:
             heading = f"{title}: mean regret after {arguments.horizon:,} rounds, over {arguments.runs:,} runs"
-            print_table(heading, ["agent", "regret", "95% interval", "paper's bound", "notes"], map(_row, results), range(1, 4))
+            print_table(
+                heading,
+                ["agent", "regret", "95% interval", "paper's bound", "notes"],
+                map(_row, results),
+                range(1, 4),
+            )
     if sweep.results:
         print(f"Wrote summary.csv, runs.csv and regret.png to {out}")
     return report_outcome(sweep)
@@ -51,7 +56,9 @@ def _market(arguments: Namespace) -> tuple[Market | Prior, str]:
     text = arguments.market
     is_name = text in (*PRIORS, "uniform") or text.lstrip().startswith("{")
     if not is_name and (os.path.exists(text) or text.lower().endswith((".csv", ".tsv", ".txt", ".xlsx"))):
-        market = Market.from_csv(text, arguments.column, arguments.low, arguments.high, decimal=arguments.decimal)
+        market = Market.from_csv(
+            text, arguments.column, arguments.low, arguments.high, decimal=arguments.decimal
+        )
         return market, Path(text).name
     for option in ("column", "low", "high", "decimal"):
         if getattr(arguments, option) is not None:
@@ -63,7 +70,9 @@ def _description(market: Market | Prior) -> str:
     if not isinstance(market, Market):
         return "a new market is drawn for each run."
     low, high = market.value_range
-    best, mean = (f"{float(f'{market.to_units(price):.6g}'):.12g}" for price in (market.optimal_price, market.mean))
+    best, mean = (
+        f"{float(f'{market.to_units(price):.6g}'):.12g}" for price in (market.optimal_price, market.mean)
+    )
     if (low, high) == (0, 1):
         return f"the range is 0 to 1. The best price is {best}, and the mean valuation is {mean}."
     return (

@@ -65,7 +65,9 @@ class Games:
         observations, rewards = np.empty((size, 4)), np.empty(size)
         terminated, truncated = np.empty(size, np.bool_), np.empty(size, np.bool_)
         state = self.records, self.bank.tables, self.bank.offsets, self.ledgers
-        finished = rules.play_all(*state, prices, observations, rewards, terminated, truncated, self._time_limit)
+        finished = rules.play_all(
+            *state, prices, observations, rewards, terminated, truncated, self._time_limit
+        )
         if finished < 0:
             raise InputError(f"a price must be finite, but env {-1 - finished} got {prices[-1 - finished]}")
         return observations, rewards, terminated, truncated, finished

@@ -16,7 +16,14 @@ SHOWN_PRICES = 200
 
 _WIDTH, _HEIGHT, _LEFT, _RIGHT = 640, 480, 30, 610
 _PLOT_TOP, _AXIS, _TRADE_ROW, _HISTORY_TOP, _HISTORY_BOTTOM = 60, 250, 292, 330, 470
-_INK, _DENSITY, _GAIN, _OPTIMUM, _PRICE, _NO_TRADE = "#222", "#9ecae1", "#08519c", "#1a9850", "#d95f02", "#aaa"
+_INK, _DENSITY, _GAIN, _OPTIMUM, _PRICE, _NO_TRADE = (
+    "#222",
+    "#9ecae1",
+    "#08519c",
+    "#1a9850",
+    "#d95f02",
+    "#aaa",
+)
 
 
 def check_render_mode(render_mode: str | None) -> str | None:
@@ -25,7 +32,9 @@ def check_render_mode(render_mode: str | None) -> str | None:
             'for a window, use gym.make(..., render_mode="human"), or make the env with '
             'render_mode="rgb_array" and wrap it in Gymnasium\'s HumanRendering'
         )
-    return None if render_mode is None else one_of("render_mode", render_mode, RENDER_METADATA["render_modes"])
+    return (
+        None if render_mode is None else one_of("render_mode", render_mode, RENDER_METADATA["render_modes"])
+    )
 
 
 def draw_frame(games: Games, slot: int, posted: Sequence[float]) -> Array:
@@ -83,7 +92,12 @@ def _backdrop(market: Market) -> Any:
     pen.line([(_LEFT, _AXIS), (_RIGHT, _AXIS)], _INK)
     for tick in np.linspace(0, 1, 5):
         pen.text((_x(tick), _AXIS + 4), f"{tick:g}", _INK, _font(), anchor="ma")
-    legend = {"valuations": "#4292c6", "expected gain": _GAIN, "optimal price": _OPTIMUM, "posted price": _PRICE}
+    legend = {
+        "valuations": "#4292c6",
+        "expected gain": _GAIN,
+        "optimal price": _OPTIMUM,
+        "posted price": _PRICE,
+    }
     for place, (label, colour) in enumerate(legend.items()):
         pen.text((_LEFT + 150 * place, 32), label, colour, _font())
     pen.text((_LEFT, _TRADE_ROW - 24), "last traders", _INK, _font())

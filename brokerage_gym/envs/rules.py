@@ -87,7 +87,9 @@ def write_observation(game: Game, observation: Floats) -> None:
 
 
 @compiled
-def next_episode_keys(seeds: Keys, episodes: Integers, slots: Integers, market_keys: Keys, keys: Keys) -> None:
+def next_episode_keys(
+    seeds: Keys, episodes: Integers, slots: Integers, market_keys: Keys, keys: Keys
+) -> None:
     """Markets and valuations depend on the seed and the episode's number, and on nothing else."""
     for slot in slots:
         episode = child_key(child_key(seeds[slot], 0), episodes[slot])

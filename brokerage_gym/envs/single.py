@@ -148,7 +148,9 @@ class BrokerageEnv(gym.Env[Array, Array]):
 
     def __getstate__(self) -> dict[str, Any]:
         # A pickled view would no longer share memory with its base.
-        return {name: value for name, value in vars(self).items() if name not in ("_play", "_table", "ledger")}
+        return {
+            name: value for name, value in vars(self).items() if name not in ("_play", "_table", "ledger")
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)

@@ -20,7 +20,9 @@ OBSERVATIONS = ("summary", "raw")
 
 def spaces_of(env_id: str, observation: str) -> tuple[gym.spaces.Box, gym.spaces.Box]:
     """The observation space and the action space of an ID."""
-    return raw_spaces() if env_id in RAW_IDS.values() else _training_spaces(FEEDBACK_OF_ID[env_id], observation)
+    return (
+        raw_spaces() if env_id in RAW_IDS.values() else _training_spaces(FEEDBACK_OF_ID[env_id], observation)
+    )
 
 
 def _training_spaces(feedback: str, observation: str) -> tuple[gym.spaces.Box, gym.spaces.Box]:

@@ -114,7 +114,9 @@ class BrokerageVectorEnv(VectorEnv[Array, Array, Array]):
 
     def render_env(self, slot: int) -> Array:
         posted = [prices[slot] for prices in self._posted]
-        return draw_frame(self.games, slot, posted[max(len(posted) - self.games.records["played"][slot], 0) :])
+        return draw_frame(
+            self.games, slot, posted[max(len(posted) - self.games.records["played"][slot], 0) :]
+        )
 
     @property
     def feedback(self) -> str:
@@ -163,7 +165,9 @@ class BrokerageVectorEnv(VectorEnv[Array, Array, Array]):
             raise InputError(f"{self.num_envs} envs need {self.num_envs} seeds, not {len(seed)}")
         given = {}
         if seed is not None:
-            given = {slot: whole_number("seed", seed[slot], 0) for slot in slots.tolist() if seed[slot] is not None}
+            given = {
+                slot: whole_number("seed", seed[slot], 0) for slot in slots.tolist() if seed[slot] is not None
+            }
         if not self.games.started:
             self.games.seed(slots, int(self.np_random.integers(2**63)))
         for slot, own_seed in given.items():

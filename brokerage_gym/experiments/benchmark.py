@@ -11,7 +11,16 @@ from brokerage_gym.experiments.folder import ResultFolder
 from brokerage_gym.experiments.report import render_report
 from brokerage_gym.experiments.scores import Score, score_agents
 from brokerage_gym.experiments.suite import V1, V1_QUICK, Suite
-from brokerage_gym.experiments.sweep import Agents, Cell, Entrant, Progress, Sweep, check_jobs, enter, run_cells
+from brokerage_gym.experiments.sweep import (
+    Agents,
+    Cell,
+    Entrant,
+    Progress,
+    Sweep,
+    check_jobs,
+    enter,
+    run_cells,
+)
 from brokerage_gym.experiments.tables import write_records, write_results
 
 
@@ -24,7 +33,9 @@ class Benchmark(Sweep):
 
     def __repr__(self) -> str:
         lines = [f"{score.feedback:7}{score.overall.value:9.3f}  {score.agent}" for score in self.scores]
-        return "\n".join([f"suite {self.suite.name}", *lines, *(failure.message for failure in self.failures)])
+        return "\n".join(
+            [f"suite {self.suite.name}", *lines, *(failure.message for failure in self.failures)]
+        )
 
 
 def benchmark(
@@ -56,7 +67,9 @@ def benchmark(
     entrants = enter(built_in_agents(feedback, options) if agents is None else agents, feedback, options)
     entered = {(entrant.label, entrant.feedback) for entrant in entrants}
     for model in sorted({entrant.feedback for entrant in entrants}):
-        entrants += [Entrant(name, name, model) for name in suite.baselines[model] if (name, model) not in entered]
+        entrants += [
+            Entrant(name, name, model) for name in suite.baselines[model] if (name, model) not in entered
+        ]
     entrants.sort(key=lambda entrant: entrant.feedback)
 
     settings = {"suite": suite.name, "seed": seed, "definition": asdict(suite)}
@@ -79,7 +92,10 @@ def benchmark(
 
 
 def _records(suite: Suite, score: Score) -> list[dict[str, Any]]:
-    ratios = {("all", "all"): score.overall, **{(family, "all"): ratio for family, ratio in score.by_family.items()}}
+    ratios = {
+        ("all", "all"): score.overall,
+        **{(family, "all"): ratio for family, ratio in score.by_family.items()},
+    }
     return [
         {
             "agent": score.agent,

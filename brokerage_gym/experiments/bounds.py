@@ -19,7 +19,9 @@ def theorem_4(horizon: int, density_bound: float, exploration: int | None = None
     """For any T₀, or without one for T₀ = ⌈√(MT)⌉."""
     if exploration is None:
         return 2.5 + 2 * math.sqrt(density_bound * horizon)
-    return exploration - 0.5 + density_bound * (horizon - exploration) * (2 / exploration**2 + 1 / exploration)
+    return (
+        exploration - 0.5 + density_bound * (horizon - exploration) * (2 / exploration**2 + 1 / exploration)
+    )
 
 
 def theorem_6(horizon: int) -> float:

@@ -39,7 +39,9 @@ def compare(
     source, jobs = resolve_market(market), check_jobs(jobs)
     settings = {
         "market": market_label,
-        "market_digest": hashlib.sha256(source._table).hexdigest()[:16] if isinstance(source, Market) else None,
+        "market_digest": hashlib.sha256(source._table).hexdigest()[:16]
+        if isinstance(source, Market)
+        else None,
         "feedback": feedback,
         "horizon": whole_number("horizon", horizon, 1, MAX_HORIZON),
         "runs": whole_number("runs", runs, 1, MAX_RUNS),
@@ -47,7 +49,9 @@ def compare(
     }
     entrants = enter(built_in_agents(feedback, options) if agents is None else agents, feedback, options)
     entrants.sort(key=lambda entrant: entrant.feedback)
-    folder = ResultFolder(out, "compare", settings, list(dict.fromkeys(entrant.label for entrant in entrants)))
+    folder = ResultFolder(
+        out, "compare", settings, list(dict.fromkeys(entrant.label for entrant in entrants))
+    )
     cells = [Cell(entrant, market_label, source, horizon, runs, seed, options) for entrant in entrants]
     sweep = run_cells(cells, folder, jobs, progress)
     if sweep.results:

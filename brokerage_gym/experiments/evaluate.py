@@ -66,7 +66,9 @@ def evaluate(
         raise InputError("the checkpoints of one result must share their env ID, their mode and their needs")
 
     trial = _Trial(feedback, source, recorded_rounds(horizon), runs, seed, progress or (lambda rounds: None))
-    curves, realized, bounds, clipped = (np.array(part) for part in zip(*map(trial.play, players), strict=True))
+    curves, realized, bounds, clipped = (
+        np.array(part) for part in zip(*map(trial.play, players), strict=True)
+    )
     return Result(
         agent=label,
         feedback=feedback,
@@ -99,7 +101,10 @@ def _conditions(player: Player) -> dict[str, Any]:
     subject = player if isinstance(player, Policy) else player.example
     conditions: dict[str, Any] = {"needs": tuple(getattr(subject, "needs", ()))}
     if hasattr(subject, "deterministic") and hasattr(subject, "env_id"):
-        conditions |= {"mode": "deterministic" if subject.deterministic else "sampled", "env_id": subject.env_id}
+        conditions |= {
+            "mode": "deterministic" if subject.deterministic else "sampled",
+            "env_id": subject.env_id,
+        }
     return conditions
 
 
@@ -116,11 +121,16 @@ class _Trial:
 
     def play(self, player: Player) -> tuple[Floats, Floats, Floats, Floats]:
         """For each run: the regret curve, the realised regret, M and the number of clipped prices."""
-        curves, (realized, bounds, clipped) = np.empty((self.runs, len(self.rounds))), np.empty((3, self.runs))
+        curves, (realized, bounds, clipped) = (
+            np.empty((self.runs, len(self.rounds))),
+            np.empty((3, self.runs)),
+        )
         for first in range(0, self.runs, _RUNS_PER_BATCH):
             batch = slice(first, first + _RUNS_PER_BATCH)
             seed = derive_seed(self.seed, "evaluation") + first
-            noise = np.arange(len(curves[batch]), dtype=np.uint64) + np.uint64(derive_seed(self.seed, "agent") + first)
+            noise = np.arange(len(curves[batch]), dtype=np.uint64) + np.uint64(
+                derive_seed(self.seed, "agent") + first
+            )
             if isinstance(player, Policy):
                 games = self._play_policy(player, seed, noise, curves[batch])
             else:

@@ -25,7 +25,9 @@ _DAMAGE = (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFil
 class ResultFolder:
     """A folder for one experiment. One that holds anything else is refused, and left as it was."""
 
-    def __init__(self, path: str | os.PathLike[str], command: str, settings: dict[str, Any], agents: list[str]) -> None:
+    def __init__(
+        self, path: str | os.PathLike[str], command: str, settings: dict[str, Any], agents: list[str]
+    ) -> None:
         self.path = Path(path)
         previous = self._previous_manifest()
         if previous is not None:
@@ -64,7 +66,9 @@ class ResultFolder:
 
     def save_cell(self, identity: str, stamp: str, result: Result) -> None:
         fields = {field.name: getattr(result, field.name) for field in dataclasses.fields(result)}
-        arrays: dict[str, Any] = {name: value for name, value in fields.items() if isinstance(value, np.ndarray)}
+        arrays: dict[str, Any] = {
+            name: value for name, value in fields.items() if isinstance(value, np.ndarray)
+        }
         facts = json.dumps({name: value for name, value in fields.items() if name not in arrays})
         with replacing(self._cell_path(identity)) as draft, draft.open("wb") as file:
             np.savez(file, stamp=stamp, facts=facts, **arrays)
@@ -85,9 +89,15 @@ class ResultFolder:
             raise InputError(f"{self.path} is a file, not a folder for results")
         if (self.path / _MANIFEST).exists():
             return _read_manifest(self.path)
-        held = [entry.name for entry in self.path.glob("*") if not entry.name.startswith((DRAFT_PREFIX, ".DS_Store"))]
+        held = [
+            entry.name
+            for entry in self.path.glob("*")
+            if not entry.name.startswith((DRAFT_PREFIX, ".DS_Store"))
+        ]
         if held:
-            raise InputError(f"{self.path} is not empty and is not a result folder: it holds {held[0]}. Choose another --out")
+            raise InputError(
+                f"{self.path} is not empty and is not a result folder: it holds {held[0]}. Choose another --out"
+            )
         return None
 
 
@@ -108,7 +118,9 @@ def _read_manifest(folder: Path) -> dict[str, Any]:
     except _DAMAGE as error:
         raise InputError(f"{folder / _MANIFEST} is damaged or is not a result manifest: {error!r}") from None
     if not is_readable:
-        raise InputError(f"{folder} has format {manifest['format']}, and this version reads {FOLDER_FORMAT}. Upgrade brokerage-gym")
+        raise InputError(
+            f"{folder} has format {manifest['format']}, and this version reads {FOLDER_FORMAT}. Upgrade brokerage-gym"
+        )
     return manifest
 
 
@@ -119,4 +131,6 @@ def _read_cell(path: Path) -> tuple[str, Result]:
         stamp, facts = str(arrays.pop("stamp")), json.loads(str(arrays.pop("facts")))
         return stamp, Result(**{**facts, "needs": tuple(facts["needs"]), **arrays})
     except _DAMAGE as error:
-        raise InputError(f"{path} is damaged ({type(error).__name__}). Delete it to have that cell run again") from None
+        raise InputError(
+            f"{path} is damaged ({type(error).__name__}). Delete it to have that cell run again"
+        ) from None

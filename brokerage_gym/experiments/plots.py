@@ -51,7 +51,11 @@ def logarithmic(axes: Axes, which: str = "xy") -> None:
 
 
 def colours_of(results: list[Result]) -> dict[str, str]:
-    learners = [agent for agent in dict.fromkeys(result.agent for result in results) if agent not in _YARDSTICK_COLOURS]
+    learners = [
+        agent
+        for agent in dict.fromkeys(result.agent for result in results)
+        if agent not in _YARDSTICK_COLOURS
+    ]
     return dict(zip(learners, itertools.cycle(_COLOURS))) | _YARDSTICK_COLOURS
 
 
@@ -64,7 +68,13 @@ def draw_curves(axes: Axes, results: list[Result], colours: dict[str, str], with
         if with_bounds and (bound := paper_bound(result)) is not None:
             if result.agent in ANYTIME_AGENTS:
                 marks = [*rounds[:6].tolist(), *rounds[6::4].tolist(), result.horizon]
-                axes.plot(marks, [paper_bound(result, mark) or 0 for mark in marks], "--", color=colour, linewidth=0.8)
+                axes.plot(
+                    marks,
+                    [paper_bound(result, mark) or 0 for mark in marks],
+                    "--",
+                    color=colour,
+                    linewidth=0.8,
+                )
             else:
                 axes.plot(result.horizon, bound, "v", color=colour, markersize=5)
 
@@ -79,7 +89,9 @@ def draw_log_curves(axes: Axes, results: list[Result], colours: dict[str, str]) 
 
 def add_legend(axes: Axes, results: list[Result], colours: dict[str, str], location: str) -> None:
     agents = list(dict.fromkeys(result.agent for result in results if result.mean > 0))
-    lines = [Line2D([], [], color=colours[agent]) for agent in agents] + [Line2D([], [], color="k", ls="--", lw=0.8)]
+    lines = [Line2D([], [], color=colours[agent]) for agent in agents] + [
+        Line2D([], [], color="k", ls="--", lw=0.8)
+    ]
     # The leading space keeps a name that starts with an underscore in the legend.
     names = [f" {agent if len(agent) <= 36 else '…' + agent[-35:]}" for agent in agents]
     axes.legend(lines, [*names, " the paper's bound"], loc=location, frameon=False)
@@ -87,14 +99,25 @@ def add_legend(axes: Axes, results: list[Result], colours: dict[str, str], locat
 
 def save_comparison(results: list[Result], path: Path) -> None:
     """For each feedback model, the learners on linear axes, and everyone with the bounds on log axes."""
-    groups = {model: own for model in TITLES if (own := [result for result in results if result.feedback == model])}
+    groups = {
+        model: own for model in TITLES if (own := [result for result in results if result.feedback == model])
+    }
     with plot_style():
         figure = Figure((11, 3.6 * len(groups)), layout="constrained")
         rows = figure.subplots(len(groups), 3, squeeze=False, width_ratios=[3, 3, 1.4])
         for (linear, log, key), (feedback, group) in zip(rows, groups.items(), strict=True):
             colours = colours_of(group)
-            draw_curves(linear, [result for result in group if result.agent not in _YARDSTICK_COLOURS] or group, colours, False)
-            linear.set(title=f"{TITLES[feedback]}: {group[0].market[-40:]}", xlabel="round", ylabel="cumulative regret")
+            draw_curves(
+                linear,
+                [result for result in group if result.agent not in _YARDSTICK_COLOURS] or group,
+                colours,
+                False,
+            )
+            linear.set(
+                title=f"{TITLES[feedback]}: {group[0].market[-40:]}",
+                xlabel="round",
+                ylabel="cumulative regret",
+            )
             linear.set(xlim=(0, None), ylim=(0, None))
             draw_log_curves(log, group, colours)
             log.set(title="On log axes, with the yardsticks and bounds", xlabel="round")

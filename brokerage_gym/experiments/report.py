@@ -9,7 +9,14 @@ import matplotlib
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
-from brokerage_gym.experiments.plots import TITLES, add_legend, as_png, colours_of, draw_log_curves, plot_style
+from brokerage_gym.experiments.plots import (
+    TITLES,
+    add_legend,
+    as_png,
+    colours_of,
+    draw_log_curves,
+    plot_style,
+)
 from brokerage_gym.experiments.result import Result, conditions_text, figure_text
 from brokerage_gym.experiments.scores import Score
 from brokerage_gym.experiments.suite import Suite
@@ -32,7 +39,9 @@ def render_report(suite: Suite, scores: list[Score], sweep: Sweep, manifest: dic
         if (own := [score for score in scores if score.feedback == feedback])
     ]
     pages = jinja2.Environment(
-        loader=jinja2.PackageLoader("brokerage_gym.experiments", "."), autoescape=True, undefined=jinja2.StrictUndefined
+        loader=jinja2.PackageLoader("brokerage_gym.experiments", "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
     )
     pages.filters |= {"figure": figure_text, "shade": _shade, "conditions": conditions_text}
     page = pages.get_template("report.html.jinja")

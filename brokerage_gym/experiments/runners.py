@@ -49,7 +49,9 @@ def _player(algorithm: Algorithm) -> Any:
                 for _ in range(min(due, budget)):
                     first, second = feedback(game)
                     played, horizon = int(np.int64(game.played)), int(np.int64(game.horizon))
-                    turn = Turn(played, horizon, first, second, game.price, settings[slot], noise[slot], weights)
+                    turn = Turn(
+                        played, horizon, first, second, game.price, settings[slot], noise[slot], weights
+                    )
                     play_round(game, table, ledger, algorithm(memory, turn))
                 if due > budget:
                     return slot, _ROUNDS_PER_CALL
@@ -70,7 +72,13 @@ def play_compiled(
     for slot in range(size if agent.needs else 1):
         brief(agent, games, slot)
         settings[slot:] = agent.setting(horizon)
-    state = games.records, games.bank.tables, games.bank.offsets, games.ledgers, agent.new_memory(1, horizon)[0]
+    state = (
+        games.records,
+        games.bank.tables,
+        games.bank.offsets,
+        games.ledgers,
+        agent.new_memory(1, horizon)[0],
+    )
     slot = 0
     while slot < size:
         slot, played = _player(agent.algorithm)(*state, settings, noise, agent.weights, rounds, curves, slot)
@@ -78,7 +86,12 @@ def play_compiled(
 
 
 def play_python(
-    new_agent: Callable[[], Agent], games: Games, noise: Keys, rounds: Integers, curves: Floats, progress: Progress
+    new_agent: Callable[[], Agent],
+    games: Games,
+    noise: Keys,
+    rounds: Integers,
+    curves: Floats,
+    progress: Progress,
 ) -> None:
     play, observation = round_player(), np.empty(4)
     bits_or_valuations, stretches = observation[:2].tolist, np.diff(rounds, prepend=0).tolist()

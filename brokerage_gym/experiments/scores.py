@@ -53,14 +53,20 @@ def score_agents(suite: Suite, results: list[Result]) -> list[Score]:
     for (feedback, agent), own in finished.items():
         rivals = [finished.get((feedback, name)) for name in suite.baselines[feedback]]
         if all(rivals):
-            baseline = [min((rival[cell] for rival in rivals if rival), key=lambda r: r.mean) for cell in cells]
+            baseline = [
+                min((rival[cell] for rival in rivals if rival), key=lambda r: r.mean) for cell in cells
+            ]
             regrets = np.array([[own[cell].regret for cell in cells], [result.regret for result in baseline]])
             ratios = _ratios(regrets, suite, feedback)
             by_family = dict(zip(suite.families, ratios[len(cells) : -1], strict=True))
-            worst = max(suite.scored[feedback], key=lambda family: by_family[family].value)  # noqa: B023
+            worst = max(suite.scored[feedback], key=lambda family: by_family[family].value)
             example, by_cell = own[cells[0]], dict(zip(cells, ratios, strict=False))
-            scores.append(Score(agent, feedback, example.needs, example.mode, ratios[-1], by_family, by_cell, worst))
-    return sorted(scores, key=lambda score: (score.feedback, LEAGUES.index(score.league), score.overall.value))
+            scores.append(
+                Score(agent, feedback, example.needs, example.mode, ratios[-1], by_family, by_cell, worst)
+            )
+    return sorted(
+        scores, key=lambda score: (score.feedback, LEAGUES.index(score.league), score.overall.value)
+    )
 
 
 def _ratios(regrets: Floats, suite: Suite, feedback: str) -> list[Ratio]:
@@ -80,4 +86,6 @@ def _ratios(regrets: Floats, suite: Suite, feedback: str) -> list[Ratio]:
 
     every_run = np.arange(runs, dtype=np.float64)
     found = stats.bootstrap((every_run,), statistic, n_resamples=_RESAMPLES, method="percentile", rng=0)
-    return [Ratio(*row) for row in np.column_stack([statistic(every_run), *found.confidence_interval]).tolist()]
+    return [
+        Ratio(*row) for row in np.column_stack([statistic(every_run), *found.confidence_interval]).tolist()
+    ]

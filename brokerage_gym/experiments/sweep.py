@@ -74,7 +74,11 @@ def enter(agents: Agents, feedback: str | None, options: PolicyOptions) -> list[
     """Each agent under `feedback`, or else under each model that it can play. Bad specs are refused here."""
     if isinstance(agents, str) or not isinstance(agents, Sequence | Mapping) or not agents:
         raise InputError(f"agents must be a non-empty list or dict, not {agents!r}")
-    labelled = list(agents.items()) if isinstance(agents, Mapping) else [(agent_label(spec), spec) for spec in agents]
+    labelled = (
+        list(agents.items())
+        if isinstance(agents, Mapping)
+        else [(agent_label(spec), spec) for spec in agents]
+    )
     labels = [str(label) for label, _ in labelled]
     if repeated := [label for label in labels if labels.count(label) > 1]:
         raise InputError(f"two agents are labelled {repeated[0]!r}. In Python, give a dict of labels")
@@ -129,9 +133,13 @@ def _play(cells: dict[int, Cell], jobs: int, progress: Progress) -> Iterator[tup
         progress(done + within_cell, total)
 
     # Only work in this process can report from inside a cell.
-    calls = (joblib.delayed(_run_cell)(place, cell, count if jobs == 1 else None) for place, cell in cells.items())
+    calls = (
+        joblib.delayed(_run_cell)(place, cell, count if jobs == 1 else None) for place, cell in cells.items()
+    )
     backend = "sequential" if jobs == 1 else None
-    for place, outcome in joblib.Parallel(jobs, backend, return_as="generator_unordered", batch_size=1)(calls):
+    for place, outcome in joblib.Parallel(jobs, backend, return_as="generator_unordered", batch_size=1)(
+        calls
+    ):
         done, within_cell = done + cells[place].runs * cells[place].horizon, 0
         progress(done, total)
         yield place, outcome
@@ -139,15 +147,27 @@ def _play(cells: dict[int, Cell], jobs: int, progress: Progress) -> Iterator[tup
 
 def _run_cell(place: int, cell: Cell, progress: Callable[[int], None] | None) -> tuple[int, Result | Failure]:
     entrant = cell.entrant
-    trial: dict[str, Any] = {"market": cell.market, "horizon": cell.horizon, "runs": cell.runs, "seed": cell.seed}
+    trial: dict[str, Any] = {
+        "market": cell.market,
+        "horizon": cell.horizon,
+        "runs": cell.runs,
+        "seed": cell.seed,
+    }
     try:
-        result = evaluate(entrant.spec, feedback=entrant.feedback, progress=progress, **trial, **vars(cell.options))
-    except (Exception, SystemExit) as error:  # An agent may raise anything, and must not take the others down.
+        result = evaluate(
+            entrant.spec, feedback=entrant.feedback, progress=progress, **trial, **vars(cell.options)
+        )
+    except (
+        Exception,
+        SystemExit,
+    ) as error:  # An agent may raise anything, and must not take the others down.
         frame, cause = traceback.extract_tb(error.__traceback__)[-1], str(error)
         if not isinstance(error, InputError):
             cause = f"{type(error).__name__}: {error} ({frame.filename}, line {frame.lineno})"
         where = f"{cell.market_label} ({entrant.feedback}, horizon {cell.horizon:,})"
-        return place, Failure(entrant.label, f"{entrant.label} failed on {where}: {cause}", isinstance(error, InputError))
+        return place, Failure(
+            entrant.label, f"{entrant.label} failed on {where}: {cause}", isinstance(error, InputError)
+        )
     return place, replace(result, agent=entrant.label, market=cell.market_label)
 
 
@@ -173,5 +193,7 @@ def _object_digest(spec: Any) -> str:
 @functools.cache
 def _package_digest() -> str:
     package = Path(__file__).parents[1]
-    content = b"".join(path.read_bytes() for path in sorted([*package.rglob("*.py"), *package.rglob("*.npz")]))
+    content = b"".join(
+        path.read_bytes() for path in sorted([*package.rglob("*.py"), *package.rglob("*.npz")])
+    )
     return f"{__version__}+{hashlib.sha256(content).hexdigest()[:16]}"

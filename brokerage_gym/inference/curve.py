@@ -175,7 +175,9 @@ def _add_penalty(curve: Floats, cells: int) -> None:
 @inlined
 def _bit_noise(curve: Floats, knot: int, played: int) -> float:
     acceptance = curve[at(knot, ACCEPTANCE)]
-    return float(acceptance * (1.0 - acceptance) + _NOISE_FLOOR / (curve[at(knot, BITS)] + 2.0 + 0.25 * played))
+    return float(
+        acceptance * (1.0 - acceptance) + _NOISE_FLOOR / (curve[at(knot, BITS)] + 2.0 + 0.25 * played)
+    )
 
 
 @subroutine

@@ -65,7 +65,9 @@ def _probe(plan: Floats, owed_below: float) -> float:
     at = 0
     while plan[at + 3] <= owed_below:
         at += 2
-    return float(plan[at] + (plan[at + 2] - plan[at]) * (owed_below - plan[at + 1]) / (plan[at + 3] - plan[at + 1]))
+    return float(
+        plan[at] + (plan[at + 2] - plan[at]) * (owed_below - plan[at + 1]) / (plan[at + 3] - plan[at + 1])
+    )
 
 
 @inlined

@@ -76,11 +76,15 @@ def _describe_curve(features: Floats, curve: Floats) -> None:
     spread = 1e-9
     for cell in range(int(curve[curves.KNOTS]) - 1):  # ∫S(1 − S), half the mean distance between two traders
         low, high = curve[at(cell, curves.ACCEPTANCE)], curve[at(cell + 1, curves.ACCEPTANCE)]
-        spread += curves.cell_width(curve, cell) * ((low + high) / 2 - (low * low + low * high + high * high) / 3)
+        spread += curves.cell_width(curve, cell) * (
+            (low + high) / 2 - (low * low + low * high + high * high) / 3
+        )
     features[_ESTIMATE], features[LOG_ERROR] = 2.0 * mean - 1.0, math.log(2.0 * error) + ERROR_SHIFT
     features[_LOG_SPREAD] = math.log(spread) + 2.5
     for miss in range(len(_MISSES)):
-        features[_LOG_DENSITY + miss] = math.log(curves.curvature(curve, _MISSES[miss] * error) * spread + 0.005) + 2.0
+        features[_LOG_DENSITY + miss] = (
+            math.log(curves.curvature(curve, _MISSES[miss] * error) * spread + 0.005) + 2.0
+        )
     for border in range(len(_BORDERS)):
         cell, fraction = curves.locate(curve, min(max(mean + spread * _BORDERS[border], 0.0), 1.0))
         acceptance = curves.between(curve, curves.ACCEPTANCE, cell, fraction)
@@ -119,7 +123,9 @@ def _absorb_bits(memory: Floats, played: int, horizon: int, accepted: float, pri
 
 
 @inlined
-def absorb(memory: Floats, two_bit: bool, played: int, horizon: int, first: float, second: float, price: float) -> None:
+def absorb(
+    memory: Floats, two_bit: bool, played: int, horizon: int, first: float, second: float, price: float
+) -> None:
     """Take in the feedback of round `played`. Round 0 starts an episode."""
     if two_bit:
         _absorb_bits(memory, played, horizon, first + second, price)
@@ -135,7 +141,9 @@ def write_features(memory: Floats, features: Floats32) -> None:
 
 
 @compiled
-def _update(memory: Floats, horizons: Integers, seen: Integers, two_bit: bool, raw: Floats, features: Floats32) -> None:
+def _update(
+    memory: Floats, horizons: Integers, seen: Integers, two_bit: bool, raw: Floats, features: Floats32
+) -> None:
     for slot in range(len(raw)):
         played = int(raw[slot, 3] * horizons[slot] + 0.5)
         if played != seen[slot]:

@@ -17,7 +17,9 @@ from brokerage_gym.markets.csv_numbers import is_number, parse_numbers
 MAX_FILE_BYTES = 2**28
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _SNIFFED_LINES = 100
-_MISSING_OR_MISTYPED = re.compile(r"[^\w]*(n/?a|nan|null|none|missing|inf|infinity|\d[\d.,]*\w?[\d.,]*)?[^\w]*", re.I)
+_MISSING_OR_MISTYPED = re.compile(
+    r"[^\w]*(n/?a|nan|null|none|missing|inf|infinity|\d[\d.,]*\w?[\d.,]*)?[^\w]*", re.I
+)
 _SUMMARY_LABEL = re.compile(r"(grand |sub)?(total|sum|average|mean)s?:?", re.I)
 
 Row = tuple[int, list[str]]  # a line number and its cells
@@ -60,7 +62,9 @@ def _delimiter(text: str) -> str:
 
 
 def _rows(text: str, delimiter: str) -> list[Row]:
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True, strict=True)
+    reader = csv.reader(
+        io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True, strict=True
+    )
     try:
         return [(reader.line_num, cells) for cells in reader if "".join(cells).strip()]
     except csv.Error as error:
@@ -72,7 +76,9 @@ def _commas_are_in_numbers(rows: list[Row], decimal: str | None) -> bool:
     first = _first_numeric_row(rows)
     has_one_name = 0 < first < len(rows) and len(rows[first - 1][1]) == 1
     data = [cells for _, cells in rows[first:] if len(cells) > 1]
-    return bool(data) and (has_one_name or decimal == ",") and all(is_number(",".join(cells)) for cells in data)
+    return (
+        bool(data) and (has_one_name or decimal == ",") and all(is_number(",".join(cells)) for cells in data)
+    )
 
 
 def _first_numeric_row(rows: list[Row]) -> int:
@@ -90,7 +96,10 @@ def _find_column(rows: list[Row], column: str | None) -> tuple[list[str], int, l
         raise InputError("the file has no numbers")
     if column is not None:
         # A title can hold a number, so the named header may lie a little below the first one.
-        for place, (line, cells) in [*reversed(list(enumerate(rows[:first]))), *list(enumerate(rows[:20]))[first:]]:
+        for place, (line, cells) in [
+            *reversed(list(enumerate(rows[:first]))),
+            *list(enumerate(rows[:20]))[first:],
+        ]:
             matches = [index for index, name in enumerate(cells) if _plain(name) == _plain(column)]
             if len(matches) > 1:
                 raise InputError(f"line {line} has {len(matches)} columns named {column!r}")
@@ -106,11 +115,17 @@ def _find_column(rows: list[Row], column: str | None) -> tuple[list[str], int, l
         if column.isdigit() and 1 <= int(column) <= len(data[0][1]):
             return header, int(column) - 1, data
         if not header:
-            raise InputError(f"the file has no header, so give the column's number (1 to {len(data[0][1])}), not {column!r}")
+            raise InputError(
+                f"the file has no header, so give the column's number (1 to {len(data[0][1])}), not {column!r}"
+            )
         one_of("column", column, names)
-    numeric = sorted({index for _, cells in data[:1000] for index, cell in enumerate(cells) if is_number(cell)})
+    numeric = sorted(
+        {index for _, cells in data[:1000] for index, cell in enumerate(cells) if is_number(cell)}
+    )
     if column is None and len(numeric) > 1:
-        choices = ", ".join(names[index] if index < len(names) and names[index] else str(index + 1) for index in numeric)
+        choices = ", ".join(
+            names[index] if index < len(names) and names[index] else str(index + 1) for index in numeric
+        )
         hint = "" if header else ". If it is one column with decimal commas, give decimal=',' (--decimal ,)"
         raise InputError(f"several columns hold numbers. Choose one with column= (--column): {choices}{hint}")
     index = numeric[0] if column is None else names.index(column)
@@ -129,7 +144,9 @@ def _check_guessed_header(above: list[Row], index: int) -> None:
     """The last text above the numbers is taken for the header, but it could be a bad first value."""
     line, cells = above[-1]
     if _MISSING_OR_MISTYPED.fullmatch(cells[index].strip()):
-        raise InputError(f"line {line} has {cells[index].strip()!r}, which is neither a number nor a column's name")
+        raise InputError(
+            f"line {line} has {cells[index].strip()!r}, which is neither a number nor a column's name"
+        )
     if len(above) > 1 and above[-2][0] == line - 1 and "".join(above[-2][1][index : index + 1]).strip():
         warnings.warn(
             f"line {line} ({cells[index]!r}) was read as the header and the text above it as a title. "

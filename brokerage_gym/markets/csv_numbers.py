@@ -42,10 +42,16 @@ def parse_numbers(cells: list[str], lines: list[int], decimal: str | None, dots_
     if not marks:
         text = next((cell for cell in spellings if not is_number(cell)), None)
         if text is not None:
-            problem = f"{place(text)}, which is not a number" if text.strip() else f"line {lines[cells.index(text)]} has an empty cell"
+            problem = (
+                f"{place(text)}, which is not a number"
+                if text.strip()
+                else f"line {lines[cells.index(text)]} has an empty cell"
+            )
             raise InputError(f"{problem}. Correct or remove that row")
         clash = " and ".join(place(str(misfit)) for misfit in misfits.values())
-        raise InputError(f"{clash}: the column must use one decimal mark" + (f", here {decimal!r}" if decimal else ""))
+        raise InputError(
+            f"{clash}: the column must use one decimal mark" + (f", here {decimal!r}" if decimal else "")
+        )
     if len(marks) > 1:
         doubtful = next((cell for cell in spellings if "," in cell or (dots_may_group and "." in cell)), None)
         if doubtful is not None:

@@ -89,7 +89,9 @@ class Market:
             table[layout.DENSITY_BOUND] = math.inf
         ranges = {part.value_range for part in markets} - {(0.0, 1.0)}
         if len(ranges) > 1:
-            raise InputError(f"the markets have different ranges, {sorted(ranges)}; give all one low and high")
+            raise InputError(
+                f"the markets have different ranges, {sorted(ranges)}; give all one low and high"
+            )
         return cls(table, *ranges)
 
     @classmethod
@@ -112,7 +114,9 @@ class Market:
         if not 0 < high - low < math.inf:
             raise InputError(f"low must be below high, not {low:g} and {high:g}")
         if smallest < low or largest > high:
-            raise InputError(f"values span [{smallest:g}, {largest:g}], outside the range [{low:g}, {high:g}]")
+            raise InputError(
+                f"values span [{smallest:g}, {largest:g}], outside the range [{low:g}, {high:g}]"
+            )
         return cls._from_atoms((samples - low) / (high - low), np.ones(len(samples)), (low, high))
 
     @classmethod
@@ -147,7 +151,9 @@ class Market:
         jumps, spread = real_vector("atoms", atoms, 0), real_vector("masses", masses, 0)
         if (points[0], points[-1]) != (0, 1) or not len(jumps) == len(_widths("knots", points)) + 1:
             raise InputError("knots must run from 0 to 1, with one entry of atoms for each")
-        _probabilities("atoms and masses", np.append(jumps, spread), "knots and segments", 2 * len(points) - 1)
+        _probabilities(
+            "atoms and masses", np.append(jumps, spread), "knots and segments", 2 * len(points) - 1
+        )
         if (points.astype(np.float32) != points)[jumps > 0].any():
             raise InputError("a knot with an atom must be a float32 value, or no price could hit it")
         if len(ends) != 2 or ends[0] >= ends[1]:
@@ -160,7 +166,10 @@ class Market:
     @classmethod
     def spike(cls, density_bound: float, epsilon: float) -> Market:
         """The hard instance of Theorems 3 and 5. Its mean is 1/2 + ε/196."""
-        bound, tilt = real_number("density_bound", density_bound, 2, 1e8), real_number("epsilon", epsilon, -1, 1)
+        bound, tilt = (
+            real_number("density_bound", density_bound, 2, 1e8),
+            real_number("epsilon", epsilon, -1, 1),
+        )
         reach = 1 / (14 * bound)
         edges = [0, 1 / 7, 3 / 14, 2 / 7, 3 / 7, 0.5 - reach, 0.5 + reach, 4 / 7, 1]
         market = cls.piecewise(edges, [1, 1 - tilt, 1 + tilt, 1, 0, bound, 0, 1])
@@ -180,10 +189,14 @@ class Market:
         return cls.discrete([0, x, 1], [1 / 3] * 3)._named("needle", x=x)
 
     @classmethod
-    def _from_atoms(cls, points: Floats, weights: Floats, value_range: tuple[float, float] = (0.0, 1.0)) -> Market:
+    def _from_atoms(
+        cls, points: Floats, weights: Floats, value_range: tuple[float, float] = (0.0, 1.0)
+    ) -> Market:
         knots, owners = np.unique(np.append(points, [0, 1]).astype(np.float32), return_inverse=True)
         atoms = np.bincount(owners[:-2], weights, len(knots)).astype(np.float64)
-        return cls(layout.tabulate(knots.astype(np.float64) + 0.0, atoms, np.zeros(len(knots) - 1)), value_range)
+        return cls(
+            layout.tabulate(knots.astype(np.float64) + 0.0, atoms, np.zeros(len(knots) - 1)), value_range
+        )
 
     def _named(self, kind: str, **arguments: float) -> Market:
         self.kind, self._arguments = kind, arguments

@@ -69,11 +69,15 @@ class RegretCallback(BaseCallback):
         self._due = steps + self.every
         self.logger.record("eval/regret", result.mean)
         self.logger.record("eval/baseline_regret", self.baseline_regret)
-        self.logger.record("eval/regret_ratio", result.mean / self.baseline_regret if self.baseline_regret else math.nan)
+        self.logger.record(
+            "eval/regret_ratio", result.mean / self.baseline_regret if self.baseline_regret else math.nan
+        )
         self.logger.record("eval/mode", result.mode, exclude="tensorboard")
         self.logger.dump(steps)
         if self.verbose:
-            print(f"{steps:,} steps: regret {result.mean:.4g} ({result.mode}), baseline {self.baseline_regret:.4g}")
+            print(
+                f"{steps:,} steps: regret {result.mean:.4g} ({result.mode}), baseline {self.baseline_regret:.4g}"
+            )
         if result.mean < self.best_regret:
             self.best_regret = result.mean
             if self.best_model_path is not None:

@@ -40,4 +40,6 @@ def export_policy(model: BaseAlgorithm, path: str | os.PathLike[str]) -> None:
         for name, values in layer.named_parameters()
     }
     with replacing(Path(path)) as draft, draft.open("wb") as file:
-        np.savez(file, format=POLICY_FORMAT, env_id=policy.env_id, deterministic=policy.deterministic, **arrays)
+        np.savez(
+            file, format=POLICY_FORMAT, env_id=policy.env_id, deterministic=policy.deterministic, **arrays
+        )

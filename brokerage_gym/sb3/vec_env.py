@@ -52,7 +52,9 @@ class BrokerageVecEnv(VecEnv):
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        observations, rewards, terminated, truncated, ended, last_observations = self.native.advance(self._actions)
+        observations, rewards, terminated, truncated, ended, last_observations = self.native.advance(
+            self._actions
+        )
         infos: list[dict[str, Any]] = [{"TimeLimit.truncated": False} for _ in range(self.num_envs)]
         if ended is not None:
             for slot, observation in zip(ended.tolist(), last_observations, strict=True):
@@ -83,7 +85,9 @@ class BrokerageVecEnv(VecEnv):
             raise InputError("these envs share their attributes, so set_attr must address them all")
         setattr(self.native, attr_name, value)
 
-    def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> list[Any]:
+    def env_method(
+        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
+    ) -> list[Any]:
         slots = list(self._get_indices(indices))
         if method_name == "render":
             return [self.native.render_env(slot) if self.render_mode else None for slot in slots]

@@ -40,8 +40,15 @@ def check_theorems(
     """
     bench = Bench(quick, stand_ins or {})
     for name, agent in bench.stand_ins.items():
-        enter([agent], FEEDBACK_OF_AGENT[one_of("agent to stand in for", name, FEEDBACK_OF_AGENT)], PolicyOptions())
-    settings = {"quick": quick, "stand_ins": {name: agent_label(agent) for name, agent in bench.stand_ins.items()}}
+        enter(
+            [agent],
+            FEEDBACK_OF_AGENT[one_of("agent to stand in for", name, FEEDBACK_OF_AGENT)],
+            PolicyOptions(),
+        )
+    settings = {
+        "quick": quick,
+        "stand_ins": {name: agent_label(agent) for name, agent in bench.stand_ins.items()},
+    }
     folder, rows = ResultFolder(out, "theorems", settings, list(FEEDBACK_OF_AGENT)), []
     for experiment in EXPERIMENTS:
         finding = experiment(bench)
@@ -56,7 +63,9 @@ def _draw(finding: Finding, path: Path) -> None:
     with plot_style():
         figure = Figure((max(3.9 * len(finding.panels), 6.5), 3.4), layout="constrained")
         figure.suptitle(f"{finding.name}. {finding.claim}", fontsize=9)
-        for axes, panel in zip(figure.subplots(1, len(finding.panels), squeeze=False)[0], finding.panels, strict=True):
+        for axes, panel in zip(
+            figure.subplots(1, len(finding.panels), squeeze=False)[0], finding.panels, strict=True
+        ):
             colour = None
             for line in panel.lines:
                 shared = colour if not line.label else None

@@ -17,7 +17,11 @@ from brokerage_gym.markets import Market
 
 def theorem_6(bench: Bench) -> Finding:
     horizon, runs = (10**5, 24) if bench.quick else (10**6, 32)
-    markets = {"four atoms": Market.four_atoms(horizon**-0.5), "needle": Market.needle(0.4), "uniform": Market.uniform()}
+    markets = {
+        "four atoms": Market.four_atoms(horizon**-0.5),
+        "needle": Market.needle(0.4),
+        "uniform": Market.uniform(),
+    }
     results = {name: bench.play("ftrho", market, horizon, runs) for name, market in markets.items()}
     check = bench.check_bound("ftrho", zip(markets.values(), results.values(), strict=True), every_round=True)
     chance = bench.play("random", markets["four atoms"], horizon, 4)
@@ -40,7 +44,10 @@ def theorem_6(bench: Bench) -> Finding:
 def theorem_7(bench: Bench) -> Finding:
     horizon, families = 10**4 if bench.quick else 10**5, ("smooth", "four-atoms", "atoms-and-density")
     results = {
-        family: {agent: bench.play(agent, family, horizon, bench.runs // 2) for agent in ("ftm", "ftrho", "ftmtrho")}
+        family: {
+            agent: bench.play(agent, family, horizon, bench.runs // 2)
+            for agent in ("ftm", "ftrho", "ftmtrho")
+        }
         for family in families
     }
     check = bench.check_bound("ftmtrho", [(family, own["ftmtrho"]) for family, own in results.items()], True)
@@ -53,7 +60,12 @@ def theorem_7(bench: Bench) -> Finding:
             family,
             "T",
             "regret",
-            [curve("FTM", own["ftm"]), curve("FTρ", own["ftrho"]), curve("FTMTρ", own["ftmtrho"], "."), bound_curve("the bound", own["ftmtrho"], "ftmtrho")],
+            [
+                curve("FTM", own["ftm"]),
+                curve("FTρ", own["ftrho"]),
+                curve("FTMTρ", own["ftmtrho"], "."),
+                bound_curve("the bound", own["ftmtrho"], "ftmtrho"),
+            ],
         )
         for family, own in results.items()
     ]
@@ -72,7 +84,10 @@ def theorem_7(bench: Bench) -> Finding:
 def theorem_8(bench: Bench) -> Finding:
     horizons = (1000, 3000, 10_000, 30_000) if bench.quick else (1000, 3000, 10_000, 30_000, 100_000)
     regrets = [
-        max(bench.play("ftrho", Market.four_atoms(sign * horizon**-0.5), horizon, 2 * bench.runs).mean for sign in (-1, 1))
+        max(
+            bench.play("ftrho", Market.four_atoms(sign * horizon**-0.5), horizon, 2 * bench.runs).mean
+            for sign in (-1, 1)
+        )
         for horizon in horizons
     ]
     (power,) = exponents(regrets, horizons)
@@ -91,7 +106,10 @@ def theorem_9(bench: Bench) -> Finding:
     horizons, needle = (100, 1000, 10_000, 100_000), 0.4987
     regrets = [bench.play("etc", Market.needle(needle), horizon).mean for horizon in horizons]
     (power,) = exponents(regrets, horizons)
-    lines = [Line("ETC", horizons, regrets, "o-"), Line("T / 9", horizons, [horizon / 9 for horizon in horizons], "--")]
+    lines = [
+        Line("ETC", horizons, regrets, "o-"),
+        Line("T / 9", horizons, [horizon / 9 for horizon in horizons], "--"),
+    ]
     return Finding(
         "Theorem 9",
         "With two bits and atoms, every algorithm suffers T/9 on some market.",

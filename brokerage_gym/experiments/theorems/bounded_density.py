@@ -44,7 +44,13 @@ def figure_1(bench: Bench) -> Finding:
         [
             Panel("The hard density", "valuation", "density", [density], ""),
             Panel("Its expected gain", "price", "ρ", [Line("", prices, market.expected_gain(prices))], ""),
-            Panel("Inside the spike", "price", "ρ − ρ(1/2)", [Line("", inside, market.expected_gain(inside) - market.expected_gain(0.5))], ""),
+            Panel(
+                "Inside the spike",
+                "price",
+                "ρ − ρ(1/2)",
+                [Line("", inside, market.expected_gain(inside) - market.expected_gain(0.5))],
+                "",
+            ),
         ],
         {"shift": shift, "height": height},
     )
@@ -53,7 +59,9 @@ def figure_1(bench: Bench) -> Finding:
 def theorem_1(bench: Bench) -> Finding:
     rng, prices = np.random.default_rng(0), np.linspace(0, 1, 1025)
     markets = [PRIORS[family](rng) for family in (*BOUNDED_FAMILIES, "spike") for _ in range(bench.runs // 4)]
-    losses = np.array([market.expected_gain(market.mean) - market.expected_gain(prices) for market in markets])
+    losses = np.array(
+        [market.expected_gain(market.mean) - market.expected_gain(prices) for market in markets]
+    )
     bounds = np.array([market.density_bound * (prices - market.mean) ** 2 for market in markets])
     is_broken = bool((losses < -_ROUND_OFF).any() or (losses > bounds + _ROUND_OFF).any())
     share = float((losses / bounds)[bounds > 1e-6].max())
@@ -141,7 +149,10 @@ def _plateau(bound: float) -> Market:
 def _sweep_exploration(market: Market, horizon: int, runs: int) -> tuple[list[float], float]:
     """ETC's regret at multiples of ⌈√(MT)⌉, and the least value of a parabola through the best three."""
     tried = _EXPLORATION_FACTORS * tuned_exploration(horizon, market.density_bound)
-    regrets = [evaluate(ExploreThenCommit(round(rounds)), market=market, horizon=horizon, runs=runs).mean for rounds in tried]
+    regrets = [
+        evaluate(ExploreThenCommit(round(rounds)), market=market, horizon=horizon, runs=runs).mean
+        for rounds in tried
+    ]
     best = int(np.clip(np.argmin(regrets), 1, len(regrets) - 2))
     parabola = np.polyfit([-1, 0, 1], np.log(regrets[best - 1 : best + 2]), 2)
     return regrets, float(np.exp(np.polyval(parabola, np.linspace(-1, 1, 101)).min()))
@@ -152,16 +163,28 @@ def theorem_4(bench: Bench) -> Finding:
     horizons = (10_000, 30_000, 100_000) if bench.quick else (10_000, 30_000, 100_000, 300_000)
     grid = list(itertools.product(bounds, horizons))
     tuned = {(bound, horizon): bench.play("etc", _plateau(bound), horizon) for bound, horizon in grid}
-    swept = {(bound, horizon): _sweep_exploration(_plateau(bound), horizon, bench.runs) for bound, horizon in grid}
-    trials = [(family, bench.play("etc", family, horizon)) for family in (*BOUNDED_FAMILIES, "spike") for horizon in (1000, 10_000)]
-    check = bench.check_bound("etc", [*((_plateau(bound), result) for (bound, _), result in tuned.items()), *trials], False)
+    swept = {
+        (bound, horizon): _sweep_exploration(_plateau(bound), horizon, bench.runs) for bound, horizon in grid
+    }
+    trials = [
+        (family, bench.play("etc", family, horizon))
+        for family in (*BOUNDED_FAMILIES, "spike")
+        for horizon in (1000, 10_000)
+    ]
+    check = bench.check_bound(
+        "etc", [*((_plateau(bound), result) for (bound, _), result in tuned.items()), *trials], False
+    )
     powers = exponents([result.mean for result in tuned.values()], *np.transpose(grid))
     best_powers = exponents([least for _, least in swept.values()], *np.transpose(grid))
     lines = []
     for bound in bounds:
-        lines.append(Line(f"M = {bound}", horizons, [tuned[bound, horizon].mean for horizon in horizons], "o-"))
+        lines.append(
+            Line(f"M = {bound}", horizons, [tuned[bound, horizon].mean for horizon in horizons], "o-")
+        )
         lines.append(Line("", horizons, [etc_bound(horizon, bound) for horizon in horizons], "--"))
-    sweeps = [Line(f"M = {bound}", _EXPLORATION_FACTORS, swept[bound, horizons[-1]][0], "o-") for bound in bounds]
+    sweeps = [
+        Line(f"M = {bound}", _EXPLORATION_FACTORS, swept[bound, horizons[-1]][0], "o-") for bound in bounds
+    ]
     return Finding(
         "Theorem 4",
         "ETC's regret with T₀ = ⌈√(MT)⌉ is at most 2.5 + 2√(MT).",
@@ -181,7 +204,9 @@ def theorem_5(bench: Bench) -> Finding:
     regrets = {
         agent: [
             max(
-                bench.play(agent, Market.spike(bound, sign * (bound * horizon) ** -0.25), horizon, bench.runs // 2).mean
+                bench.play(
+                    agent, Market.spike(bound, sign * (bound * horizon) ** -0.25), horizon, bench.runs // 2
+                ).mean
                 for sign in (-1, 1)
             )
             for horizon in horizons
@@ -196,8 +221,17 @@ def theorem_5(bench: Bench) -> Finding:
         ILLUSTRATED,
         "A lower bound covers all algorithms, so it can only be illustrated. On the worse of the spikes with M = 2 and "
         "ε = ±(MT)^(−1/4), regret grows as "
-        + ", ".join(f"T^{powers[agent]:.2f} for {agent} (to {constants[agent]:.2g}·√(MT))" for agent in regrets)
+        + ", ".join(
+            f"T^{powers[agent]:.2f} for {agent} (to {constants[agent]:.2g}·√(MT))" for agent in regrets
+        )
         + ". The theorem's constant is tiny.",
-        [Panel("The worse of two spikes", "T", "regret", [Line(agent, horizons, values, "o-") for agent, values in regrets.items()])],
+        [
+            Panel(
+                "The worse of two spikes",
+                "T",
+                "regret",
+                [Line(agent, horizons, values, "o-") for agent, values in regrets.items()],
+            )
+        ],
         {f"power_of_t_{agent}": power for agent, power in powers.items()},
     )

@@ -67,7 +67,9 @@ class Bench:
         player, feedback = self.stand_ins.get(agent, agent), FEEDBACK_OF_AGENT.get(agent, "twobit")
         return evaluate(player, feedback=feedback, market=market, horizon=horizon, runs=runs or self.runs)
 
-    def check_bound(self, agent: str, trials: Iterable[tuple[MarketLike, Result]], every_round: bool) -> BoundCheck:
+    def check_bound(
+        self, agent: str, trials: Iterable[tuple[MarketLike, Result]], every_round: bool
+    ) -> BoundCheck:
         """Hold results against `agent`'s bound. It is broken where the whole interval lies above it."""
         shares, broken, vacuous_rounds, informative = [], False, [0], 0
         for market, result in trials:
@@ -84,7 +86,9 @@ class Bench:
         if not informative:
             text += "; vacuous at these horizons, since random prices meet it too"
         elif max(vacuous_rounds):
-            text += f"; vacuous on some market up to T = {max(vacuous_rounds):,}, where random prices meet it too"
+            text += (
+                f"; vacuous on some market up to T = {max(vacuous_rounds):,}, where random prices meet it too"
+            )
         return BoundCheck(BROKEN if broken else HOLDS if informative else VACUOUS, text, float(max(shares)))
 
 
@@ -93,7 +97,12 @@ def curve(label: str, result: Result, style: str = "-") -> Line:
 
 
 def bound_curve(label: str, result: Result, agent: str) -> Line:
-    return Line(label, result.rounds, [paper_bound(result, rounds, agent) or np.nan for rounds in result.rounds.tolist()], "--")
+    return Line(
+        label,
+        result.rounds,
+        [paper_bound(result, rounds, agent) or np.nan for rounds in result.rounds.tolist()],
+        "--",
+    )
 
 
 def exponents(values: ArrayLike, *causes: ArrayLike) -> list[float]:

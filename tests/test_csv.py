@@ -1,0 +1,101 @@
+import pytest
+
+import brokerage_gym as bg
+from brokerage_gym import Market
+
+BIDS = [12.5, 150, 1234.75, 150, 7]
+CLEAN = "lot,bid\na,12.50\nb,150\nc,1234.75\nd,150.00\ne,7\n"
+EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
+
+
+def read(tmp_path, content, *arguments, **options):
+    path = tmp_path / "bids.csv"
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return Market.from_csv(path, *arguments, **options)
+
+
+@pytest.mark.parametrize("column", [None, "bid"])
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        EUROPEAN,
+        EUROPEAN.replace("1234", "1.234"),
+        "sep=;\n" + EUROPEAN,
+        CLEAN.replace(",", "\t"),
+        EUROPEAN.replace(";", "\t"),
+        CLEAN.replace(",", ", "),
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.encode("utf-16"),
+        CLEAN.replace("lot", "pièce").encode("cp1252"),
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        "\n" + CLEAN.replace("\nc", "\n\n,\nc") + "\n\n",
+        "Bids, spring 2020\n\n" + CLEAN,
+        "Bids,\n" + CLEAN,
+        CLEAN.replace("bid", " BID "),
+        CLEAN.replace("1234.75", '"$1,234.75"'),
+        "bid\n12,5\n150\n1234,75\n150\n7",
+        "Spring sale\n\nbid\n12.5\n150\n1234.75\n150\n7",
+    ],
+)
+def test_files_as_people_save_them(tmp_path, content, column):
+    assert read(tmp_path, content, column) == Market.from_samples(BIDS)
+
+
+def test_files_without_a_header(tmp_path):
+    assert read(tmp_path, "\n".join(map(str, BIDS))) == Market.from_samples(BIDS)
+    assert read(tmp_path, CLEAN.split("\n", 1)[1]) == Market.from_samples(BIDS)
+    assert read(tmp_path, "1,20\n2,30\n", "2") == Market.from_samples([20, 30])
+    assert read(tmp_path, "1,20\n2,30\n", decimal=",") == Market.from_samples([1.2, 2.3])
+
+
+def test_the_decimal_option_settles_doubt(tmp_path):
+    assert read(tmp_path, 'bid\n"1,234"\n5\n', decimal=".") == Market.from_samples([1234, 5])
+    assert read(tmp_path, 'bid\n"1,234"\n5\n', decimal=",") == Market.from_samples([1.234, 5])
+
+
+def test_a_guessed_header_is_not_silent(tmp_path):
+    with pytest.warns(UserWarning, match="line 2 .'pending'. was read as the header"):
+        read(tmp_path, "bid\npending\n3\n4\n")
+
+
+@pytest.mark.parametrize(
+    ("content", "column", "cause"),
+    [
+        ("auction,bid\n1,20\n2,30\n", None, "several columns.*auction, bid"),
+        ('bid\n5\n"1,234"\n', None, "line 3 has '1,234', which is ambiguous"),
+        ("bid\n5\n1,234\n", "bid", "line 3 has '1,234', which is ambiguous"),
+        ("lot;bid\na;1.234\nb;5\n", "bid", "line 2 has '1.234', which is ambiguous"),
+        ("lot;bid\na;1.5\nb;2,5\n", "bid", "one decimal mark"),
+        (CLEAN.replace("1234.75", "1,234.75"), "bid", "line 4 has 3 cell"),
+        (CLEAN.replace("1234.75", "withdrawn"), "bid", "line 4 has 'withdrawn'"),
+        (CLEAN.replace("1234.75", ""), None, "line 4 has an empty cell"),
+        (CLEAN.replace("12.50", "n/a"), "bid", "line 2 has 'n/a'"),
+        (CLEAN.replace("12.50", "n/a"), None, "line 2 has 'n/a'"),
+        (CLEAN.replace("12.50", ""), None, "line 2"),
+        ("nan\n3\n4\n", None, "line 1 has 'nan'"),
+        (CLEAN.replace("7", "1e999"), "bid", "line 4|too large"),
+        (CLEAN + "Total,1554.25\n", "bid", "line 7.*summary row"),
+        (CLEAN.replace("c,", '"c,'), "bid", "quote"),
+        ("bid\n$5\n€6\n", None, "mixes currencies"),
+        (CLEAN, "bids", "Did you mean 'bid'"),
+        ("bid,Bid\n1,2\n", "bid", "2 columns named"),
+        ("1,20\n2,30\n", "bid", "no header"),
+        ("", None, "no numbers"),
+        ("bid\n", "bid", "no numbers"),
+        (b"PK\x03\x04\x00\x00\x81\x8d\x00\x08\x00", None, "not a text file"),
+    ],
+)
+def test_doubtful_files_are_refused(tmp_path, content, column, cause):
+    with pytest.raises(bg.InputError, match=cause):
+        read(tmp_path, content, column)
+
+
+def test_missing_and_huge_files(tmp_path):
+    with pytest.raises(bg.InputError, match="cannot read"):
+        Market.from_csv(tmp_path / "absent.csv")
+    with (tmp_path / "huge.csv").open("wb") as file:
+        file.truncate(2**28 + 1)
+    with pytest.raises(bg.InputError, match="limit of 256 MiB"):
+        Market.from_csv(tmp_path / "huge.csv")

@@ -1,0 +1,210 @@
+import gymnasium as gym
+import numpy as np
+import pytest
+import torch
+from reference import ALL_IDS, RunningMean
+from sb3_contrib import RecurrentPPO
+from stable_baselines3 import A2C, PPO, SAC, TD3
+from stable_baselines3.common.callbacks import CheckpointCallback
+from stable_baselines3.common.evaluation import evaluate_policy
+from stable_baselines3.common.logger import configure
+from stable_baselines3.common.vec_env import DummyVecEnv, VecMonitor, VecNormalize
+
+import brokerage_gym as bg
+from brokerage_gym.agents import FollowTheRho, TrainedPolicy
+from brokerage_gym.sb3 import OffsetPolicy, RegretCallback, export_policy, make_vec_env, save_model
+
+TRIAL = {"horizon": 20, "runs": 4}
+TWOBIT = "BrokerageRL-twobit-v0"
+
+
+@pytest.mark.parametrize("env_id", ALL_IDS)
+@pytest.mark.parametrize("kwargs", [{}, {"max_episode_steps": 3, "market": "gaps"}])
+def test_the_adapter_equals_dummy_vec_env(env_id, kwargs):
+    ours = make_vec_env(env_id, 3, seed=5, horizon=4, **kwargs)
+    theirs = DummyVecEnv([lambda: gym.make(env_id, horizon=4, **kwargs)] * 3)
+    theirs.seed(5)
+    rng = np.random.default_rng(0)
+    for _ in range(2):
+        np.testing.assert_array_equal(ours.reset(), theirs.reset(), strict=True)
+        for _ in range(13):
+            actions = rng.random((3, 1), np.float32)
+            (*arrays, infos), (*expected, expected_infos) = ours.step(actions), theirs.step(actions)
+            for array, other in zip(arrays, expected, strict=True):
+                np.testing.assert_array_equal(array, other, strict=True)
+            np.testing.assert_equal([infos, ours.reset_infos], [expected_infos, theirs.reset_infos])
+            assert len({id(info) for info in infos}) == 3
+    for name in ("market", "horizon", "render_mode", "action_space"):
+        assert ours.get_attr(name, [0, 2]) == theirs.get_attr(name, [0, 2])
+    np.testing.assert_equal(*(envs.env_method("reset", seed=9, indices=1) for envs in (ours, theirs)))
+
+
+def test_the_adapter_renders_and_refuses_what_it_cannot_do():
+    envs = make_vec_env(TWOBIT, 2, render_mode="rgb_array")
+    envs.reset()
+    assert envs.render().shape == (960, 640, 3)
+    envs.set_attr("note", 1)
+    assert envs.get_attr("note") == [1, 1]
+    with pytest.raises(bg.InputError, match="fixed when the env is made"):
+        envs.set_attr("horizon", 5)
+    with pytest.raises(TypeError, match="horizont"):
+        make_vec_env(TWOBIT, 2, horizont=5)
+
+
+@pytest.mark.parametrize(("make", "name"), [(FollowTheRho, "ftrho"), (RunningMean, "ftm")])
+def test_baselines_run_in_evaluate_policy(make, name):
+    envs = VecMonitor(
+        make_vec_env("BrokerageEnv-full", 4, bg.derive_seed(0, "evaluation"), horizon=20, reward="regret")
+    )
+    returns, lengths = evaluate_policy(make(), envs, 8, return_episode_rewards=True)
+    assert lengths == [20] * 8
+    assert returns[:4] == pytest.approx(-bg.evaluate(name, **TRIAL).regret, abs=1e-5)
+
+
+def regret_by_hand(model, env_id, normalizer=None, **kwargs):
+    envs = bg.VectorRegretWrapper(gym.make_vec(env_id, 4, horizon=20, **kwargs))
+    (observations, _), state = envs.reset(seed=bg.derive_seed(0, "evaluation")), None
+    for played in range(20):
+        seen = normalizer.normalize_obs(observations) if normalizer else observations
+        actions, state = model.predict(seen, state, np.full(4, played == 0), deterministic=True)
+        observations, _, _, _, infos = envs.step(actions)
+    return infos["cumulative_regret"].tolist()
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "env_id", "kwargs"),
+    [
+        (PPO, "BrokerageEnv-full", {}),
+        (A2C, "BrokerageEnv-twobit", {}),
+        (SAC, "BrokerageRL-full-v0", {}),
+        (TD3, TWOBIT, {}),
+        (RecurrentPPO, TWOBIT, {"observation": "raw"}),
+    ],
+)
+@pytest.mark.parametrize("normalized", [False, True])
+def test_any_model_gets_what_it_was_trained_with(tmp_path, algorithm, env_id, kwargs, normalized):
+    envs = make_vec_env(env_id, 2, seed=0, horizon=20, **kwargs)
+    envs = VecNormalize(envs) if normalized else envs
+    settings = {"buffer_size": 200} if algorithm in (SAC, TD3) else {"n_steps": 32}
+    settings |= {"batch_size": 64} if algorithm in (PPO, RecurrentPPO) else {}
+    model = algorithm(
+        "MlpLstmPolicy" if algorithm is RecurrentPPO else "MlpPolicy", envs, seed=0, **settings
+    ).learn(64)
+    expected = regret_by_hand(model, env_id, envs if normalized else None, **kwargs)
+    save_model(model, tmp_path / "model.zip", deterministic=True)
+    for agent in (model, tmp_path / "model.zip"):
+        result = bg.evaluate(agent, **TRIAL)
+        assert (result.regret.tolist(), result.env_id, result.mode) == (expected, env_id, "deterministic")
+
+
+def test_the_env_is_never_guessed(tmp_path):
+    PPO("MlpPolicy", gym.make("BrokerageEnv-twobit")).save(tmp_path / "raw.zip")
+    PPO("MlpPolicy", gym.make(TWOBIT)).save(tmp_path / "summary.zip")
+    PPO("MlpPolicy", gym.make("Pendulum-v1")).save(tmp_path / "pendulum.zip")
+    save_model(PPO("MlpPolicy", gym.make("BrokerageEnv-twobit")), tmp_path / "recorded.zip")
+    (tmp_path / "corrupt.zip").write_bytes((tmp_path / "raw.zip").read_bytes()[:3000])
+    assert bg.evaluate(tmp_path / "summary.zip", **TRIAL).env_id == TWOBIT
+    assert bg.evaluate(tmp_path / "raw.zip", env_id="BrokerageEnv-twobit", **TRIAL).feedback == "twobit"
+    for name, kwargs, cause in (
+        ("raw", {"feedback": "twobit"}, "Give env_id"),
+        ("raw", {"env_id": TWOBIT}, "does not fit"),
+        ("summary", {"feedback": "full"}, "needs twobit feedback"),
+        ("pendulum", {}, "does not fit any brokerage env"),
+        ("recorded", {"env_id": "BrokerageEnv-full"}, "was trained on BrokerageEnv-twobit"),
+        ("corrupt", {}, "not a readable"),
+    ):
+        with pytest.raises(bg.InputError, match=cause):
+            bg.evaluate(tmp_path / f"{name}.zip", **kwargs)
+
+
+def test_vecnormalize_statistics_are_found_or_asked_for(tmp_path):
+    envs = VecNormalize(make_vec_env(TWOBIT, 2, seed=0))
+    model = A2C("MlpPolicy", envs).learn(10, CheckpointCallback(5, str(tmp_path), save_vecnormalize=True))
+    assert bg.evaluate(tmp_path / "rl_model_10_steps.zip", **TRIAL).runs == 4
+    model.save(tmp_path / "bare.zip")
+    with pytest.raises(bg.InputError, match="trained under VecNormalize"):
+        bg.evaluate(tmp_path / "bare.zip")
+    envs.save(tmp_path / "stats.pkl")
+    named = bg.evaluate(f"{tmp_path}/bare.zip(vecnormalize='{tmp_path}/stats.pkl')", **TRIAL)
+    assert named.mean == bg.evaluate(model, **TRIAL).mean
+
+
+def test_sampling_is_seeded_recorded_and_leaves_torch_alone():
+    model = PPO("MlpPolicy", make_vec_env(TWOBIT, 1))
+    before = torch.get_rng_state()
+    first, again, fixed = (bg.evaluate(model, deterministic=mode, **TRIAL) for mode in (None, False, True))
+    assert (first.mode, fixed.mode) == ("sampled", "deterministic")
+    assert first.mean == again.mean != fixed.mean
+    assert torch.equal(before, torch.get_rng_state())
+
+
+def test_checkpoints_form_one_row_with_an_interval_over_seeds(cli, tmp_path):
+    for seed in range(3):
+        save_model(
+            PPO("MlpPolicy", make_vec_env(TWOBIT, 1), seed=seed), tmp_path / f"run{seed}/model.zip", True
+        )
+    means = [bg.evaluate(f"run{seed}/model.zip", **TRIAL).mean for seed in range(3)]
+    reach = 4.302653 * np.std(means, ddof=1) / np.sqrt(3)
+    assert bg.evaluate("run*/model.zip", **TRIAL).interval == pytest.approx(
+        (np.mean(means) - reach, np.mean(means) + reach)
+    )
+    code, out, _ = cli("compare", "--agents", "run*/model.zip,etc", "--horizon", 20, "--runs", 4)
+    assert code == 0
+    assert "deterministic, interval over 3 checkpoints" in out
+
+
+@pytest.mark.parametrize("feedback", ["full", "twobit"])
+def test_exported_arrays_agree_with_sb3s_predict(tmp_path, feedback):
+    env = gym.make(f"BrokerageRL-{feedback}-v0", horizon=300)
+    model = PPO(OffsetPolicy, env, seed=0)
+    with np.load(TrainedPolicy.shipped_path(feedback)) as shipped:
+        for depth, layer in enumerate([*model.policy.mlp_extractor.policy_net[::2], model.policy.action_net]):
+            layer.load_state_dict(
+                {name: torch.tensor(shipped[f"{name}_{depth}"]) for name in ("weight", "bias")}
+            )
+    export_policy(model, tmp_path / "policy.npz")
+    agents = [bg.make_agent("ppo", feedback), TrainedPolicy(tmp_path / "policy.npz", deterministic=True)]
+    noisy, noises = TrainedPolicy(tmp_path / "policy.npz").attach(env, seed=0), []
+    summary, _ = env.reset(seed=0)
+    for _ in range(300):
+        action, raw = model.predict(summary, deterministic=True)[0], env.unwrapped.games.observe()[0]
+        assert [agent.predict(raw)[0] for agent in agents] == [pytest.approx((action + 1) / 2, abs=1e-6)] * 2
+        spread = model.policy.get_distribution(torch.tensor(summary[None])).distribution.stddev.item()
+        noises.append((2 * noisy.predict(raw)[0] - 1 - action) / spread)
+        summary = env.step(action)[0]
+    assert (np.mean(noises), np.std(noises)) == pytest.approx((0, 1), abs=0.2)
+
+
+def test_a_corrupt_export_is_refused(tmp_path):
+    with np.load(TrainedPolicy.shipped_path("full")) as shipped:
+        np.savez(tmp_path / "shape.npz", **{**shipped, "weight_1": np.zeros((64, 9000))})
+    (tmp_path / "bytes.npz").write_bytes(b"PK\x03\x04 not an archive")
+    for name in ("shape", "bytes", "absent"):
+        with pytest.raises(bg.InputError, match="not a readable exported policy"):
+            bg.evaluate(tmp_path / f"{name}.npz")
+
+
+@pytest.mark.parametrize(
+    ("feedback", "baseline", "most"), [("full", "ftm", 1.02), ("twobit", "etc-blind", 0.5)]
+)
+@pytest.mark.parametrize("horizon", [100, 1000, 10_000])
+def test_the_shipped_policies_beat_the_papers_agents(feedback, baseline, most, horizon):
+    trial = {"feedback": feedback, "horizon": horizon, "runs": 300, "seed": 2}
+    assert bg.evaluate("ppo", **trial).mean < most * bg.evaluate(baseline, **trial).mean
+
+
+def test_the_callback_logs_held_out_regret_and_keeps_the_best(tmp_path):
+    model = PPO("MlpPolicy", make_vec_env(TWOBIT, 2, seed=0), n_steps=32, seed=0, learning_rate=0.01)
+    model.set_logger(configure(str(tmp_path), ["csv"]))
+    callback = RegretCallback(64, tmp_path / "best.zip", **TRIAL)
+    model.learn(256, callback)
+    steps, regrets = zip(*callback.history, strict=True)
+    held_out = {"seed": bg.derive_seed(0, "validation"), **TRIAL}
+    assert steps == (64, 128, 192, 256)
+    assert bg.evaluate(tmp_path / "best.zip", **held_out).mean == min(regrets)
+    assert callback.baseline_regret == min(
+        bg.evaluate(name, **held_out).mean for name in ("etc", "etc-blind")
+    )
+    assert {"eval/regret", "eval/baseline_regret"} <= set(
+        (tmp_path / "progress.csv").read_text().split("\n")[0].split(",")
+    )
