@@ -46,4 +46,4 @@ def test_the_fit_stays_finite_whatever_a_policy_posts(pattern):
         features = summaries.update(np.column_stack([bits, bits, prices, np.full(envs, played / horizon)]))
         assert np.isfinite(features).all()
     if pattern != "contrary" and pattern != "edges":
-        assert (features[:, 7] + 1) / 2 == pytest.approx(centres, abs=0.02)
+        assert (features[:, 6] + 1) / 2 == pytest.approx(centres, abs=0.02)

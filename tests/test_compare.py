@@ -47,12 +47,13 @@ def test_a_file_of_bids(cli, tmp_path):
     assert "range 0 to 290" in out
     assert "best price is 150 " in out
     ftm, ftrho = (result.curves.mean(axis=0) for result in load_results(tmp_path / "out"))
-    assert ftm[-1] / ftm[-7] == pytest.approx(4, rel=0.05)
-    assert ftrho[-1] / ftrho[-7] < 1.05
+    assert ftm[-1] / ftm[-8] == pytest.approx(4, rel=0.05)
+    assert ftrho[-1] / ftrho[-8] < 1.05
 
 
 def test_an_agent_file_with_arguments(cli, tmp_path):
-    agents = f"{ROOT}/agents/my_agent.py:ShrunkMean(prior_rounds=0),{ROOT}/agents/grid_ucb.py:GridUCB(prices=3, optimism=1),ftm"
+    agents = f"{ROOT}/agents/my_agent.py:ShrunkMean(prior_rounds=0),"
+    agents += f"{ROOT}/agents/grid_ucb.py:GridUCB(prices=3, optimism=1),ftm"
     code, out, _ = cli("compare", "--feedback", "full", "--agents", agents, *SMALL, "--out", "out")
     summary = pd.read_csv(tmp_path / "out/summary.csv")
     assert (code, len(summary)) == (0, 3)

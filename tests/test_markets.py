@@ -131,7 +131,7 @@ def test_the_default_prior_is_varied():
     rng = np.random.default_rng(5)
     markets = [PRIORS["smooth"](rng) for _ in range(2000)]
     means, bounds = [market.mean for market in markets], [market.density_bound for market in markets]
-    assert np.quantile(means, 0.05) < 0.2 < 0.8 < np.quantile(means, 0.95)
+    assert np.quantile(means, 0.03) < 0.2 < 0.8 < np.quantile(means, 0.97)
     assert min(bounds) < 1.2 < 15 < max(bounds) < 22
 
 

@@ -129,6 +129,18 @@ def test_vecnormalize_statistics_are_found_or_asked_for(tmp_path):
     assert named.mean == bg.evaluate(model, **TRIAL).mean
 
 
+@pytest.mark.parametrize("env_id", ALL_IDS)
+def test_an_off_policy_file_shows_whether_it_was_normalised(tmp_path, env_id):
+    for name, wrap in (("plain", lambda envs: envs), ("normalised", VecNormalize)):
+        SAC("MlpPolicy", wrap(make_vec_env(env_id, 1, seed=0)), buffer_size=50).learn(30).save(
+            tmp_path / name
+        )
+    assert bg.evaluate(tmp_path / "plain.zip", env_id=env_id, **TRIAL).runs == 4
+    for agent in (tmp_path / "normalised.zip", SAC.load(tmp_path / "normalised")):
+        with pytest.raises(bg.InputError, match="trained under VecNormalize"):
+            bg.evaluate(agent, env_id=env_id)
+
+
 def test_sampling_is_seeded_recorded_and_leaves_torch_alone():
     model = PPO("MlpPolicy", make_vec_env(TWOBIT, 1))
     before = torch.get_rng_state()
@@ -163,7 +175,10 @@ def test_exported_arrays_agree_with_sb3s_predict(tmp_path, feedback):
                 {name: torch.tensor(shipped[f"{name}_{depth}"]) for name in ("weight", "bias")}
             )
     export_policy(model, tmp_path / "policy.npz")
-    agents = [bg.make_agent("ppo", feedback), TrainedPolicy(tmp_path / "policy.npz", deterministic=True)]
+    agents = [
+        bg.make_agent("ppo", feedback).attach(env),
+        TrainedPolicy(tmp_path / "policy.npz", deterministic=True).attach(env),
+    ]
     noisy, noises = TrainedPolicy(tmp_path / "policy.npz").attach(env, seed=0), []
     summary, _ = env.reset(seed=0)
     for _ in range(300):

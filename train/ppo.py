@@ -18,20 +18,20 @@ from brokerage_gym.sb3 import OffsetPolicy, export_policy
 @dataclass(kw_only=True)
 class Settings(RunSettings):
     steps: int | None = None
-    """Env steps. The default is 100 million with two bits and 20 million with full feedback."""
-    envs: int = 512
+    """Env steps. The default is 150 million with two bits and 20 million with full feedback."""
+    envs: int = 2048
     shortest_horizon: int = 100
-    longest_horizon: int = 3000
+    longest_horizon: int = 10_000
     """Horizons are log-spaced over the envs, which also keeps their episodes out of step."""
-    rollout: int = 64
+    rollout: int = 16
     """Steps of each env between updates."""
     minibatches: int = 8
-    epochs: int = 2
-    learning_rate: float = 1e-3
+    epochs: int = 1
+    learning_rate: float = 2e-3
     """It falls linearly to 0."""
-    gamma: float = 0.0
-    """The summary schedules the probes, so the network's offset is judged on its own round."""
-    gae_lambda: float = 0.9
+    gamma: float = 0.9
+    """For two bits. It is short, since the summary schedules the probes. Full feedback uses 0."""
+    gae_lambda: float = 0.5
     width: int = 64
     """Of each of the two hidden layers."""
 
@@ -47,7 +47,7 @@ def main(settings: Settings) -> None:
             batch_size=settings.envs * settings.rollout // settings.minibatches,
             n_epochs=settings.epochs,
             learning_rate=LinearSchedule(settings.learning_rate, 0.0, 1.0),
-            gamma=settings.gamma,
+            gamma=0.0 if full else settings.gamma,
             gae_lambda=settings.gae_lambda,
             policy_kwargs={"net_arch": [settings.width] * 2},
             seed=seed,
@@ -59,7 +59,7 @@ def main(settings: Settings) -> None:
         PPO,
         new_model,
         settings,
-        steps=settings.steps or (20_000_000 if full else 100_000_000),
+        steps=settings.steps or (20_000_000 if full else 150_000_000),
         envs=settings.envs,
         # The noise is for training: a two-bit policy explores with the summary's probes.
         deterministic=True,

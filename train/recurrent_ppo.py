@@ -14,7 +14,7 @@ from stable_baselines3.common.vec_env import VecEnv
 
 @dataclass(kw_only=True)
 class Settings(RunSettings):
-    steps: int = 3_000_000
+    steps: int = 2_000_000
     envs: int = 64
     horizon: int = 1000
     rollout: int = 50

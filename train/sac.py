@@ -13,7 +13,7 @@ from stable_baselines3.common.vec_env import VecEnv
 
 @dataclass(kw_only=True)
 class Settings(RunSettings):
-    steps: int = 2_000_000
+    steps: int = 1_000_000
     envs: int = 64
     """There is one gradient step for each step of all the envs."""
     horizon: int = 1000

@@ -15,6 +15,7 @@ class Adaptive(CompiledAgent):
     """Keeps learning the acceptance curve, and probes each price as often as that is worth."""
 
     feedback = "twobit"
+    learns_from_any_price = True
     algorithm = staticmethod(probe_and_post)
 
     def memory_size(self, horizon: int) -> int:

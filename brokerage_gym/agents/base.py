@@ -101,8 +101,8 @@ class Agent:
         check_agent(self, None)
         if self.needs and self._games is None:
             raise InputError(
-                f"{type(self).__name__} needs the {' and '.join(self.needs)}, which observations do not show. "
-                "Call agent.attach(env) first, or use bg.evaluate"
+                f"{type(self).__name__} needs the {' and '.join(self.needs)}, which observations do not "
+                "show. Call agent.attach(env) first, or use bg.evaluate"
             )
         if self._rng is None:
             self._rng = np.random.default_rng()

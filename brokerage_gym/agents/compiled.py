@@ -42,6 +42,7 @@ class CompiledAgent(Agent):
 
     algorithm: Algorithm
     weights: Floats32 = np.zeros(0, np.float32)
+    learns_from_any_price = False
 
     def memory_size(self, horizon: int) -> int:
         """How many floats the algorithm keeps for one game."""
@@ -55,8 +56,8 @@ class CompiledAgent(Agent):
         size = self.memory_size(horizon)
         if 8 * games * size > MAX_AGENT_BYTES:
             raise InputError(
-                f"{type(self).__name__} would need {8 * games * size / 2**30:.0f} GiB for {games:,} game(s) of "
-                f"horizon {horizon:,}; the limit is {MAX_AGENT_BYTES // 2**30} GiB"
+                f"{type(self).__name__} would need {8 * games * size / 2**30:.0f} GiB for {games:,} "
+                f"game(s) of horizon {horizon:,}; the limit is {MAX_AGENT_BYTES // 2**30} GiB"
             )
         return np.zeros((games, size))
 
@@ -75,7 +76,7 @@ class CompiledAgent(Agent):
         self._prices = np.array([self._alone.start(0, horizon, int(rng.integers(2**62)), None)])
 
     def act(self) -> float:
-        return self._prices.item()
+        return float(self._prices[0])
 
     def observe(self, feedback: tuple[float, float], *gain: Any, **_: Any) -> None:
         rows = np.array([[feedback[0], feedback[1], self._prices.item(), 0.0]], np.float64)
@@ -113,7 +114,7 @@ class _Kernels(Crew):
     """A row of memory for each game, and one kernel call for all of them."""
 
     def __init__(self, agent: CompiledAgent, size: int) -> None:
-        self._agent = agent
+        self._agent, self.learns_from_any_price = agent, agent.learns_from_any_price
         self._memory = np.zeros((size, 0))
         self._horizons, self._settings = np.zeros(size, np.int64), np.zeros(size)
         self._noise = np.zeros(size, np.uint64)

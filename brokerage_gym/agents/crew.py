@@ -16,6 +16,9 @@ _STARTS, _OUT_OF_STEP, _NOT_BITS = 1, 2, 4
 class Crew(ABC):
     """Plays many games for one agent."""
 
+    learns_from_any_price = False
+    """Whether the agent reads the posted price from the observation, and does not assume its own."""
+
     @abstractmethod
     def start(self, slot: int, horizon: int, seed: int, games: Games | None) -> float:
         """Begin an episode in one game, and return its first price."""
@@ -94,7 +97,7 @@ class Roster:
         """Observations show the horizon only after the first round. Start again if the guess was wrong."""
         for slot in np.flatnonzero((self._played == 0) & (rows[:, 3] >= 1 / MAX_HORIZON) & (rows[:, 3] <= 1)):
             self._horizons[slot] = round(1 / rows[slot, 3])
-            if self._start(int(slot)) != self._prices[slot]:
+            if self._start(int(slot)) != self._prices[slot] and not self._crew.learns_from_any_price:
                 raise InputError(
                     "the agent's first price depends on the horizon, which the first observation does not "
                     "show. Call agent.attach(env) first"

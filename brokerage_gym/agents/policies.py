@@ -2,17 +2,19 @@
 
 import contextlib
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
+
+import numpy as np
 
 from brokerage_gym.basics.arrays import Array
 from brokerage_gym.basics.checks import InputError, one_of
 from brokerage_gym.envs.ids import FEEDBACK_OF_ID, RAW_IDS
-from brokerage_gym.envs.training import OBSERVATIONS, spaces_of
+from brokerage_gym.envs.training import OBSERVATIONS, is_unprocessed, spaces_of
 
 RECORD = "brokerage_gym"
-"""The attribute of a model, saved with it, that holds its `env_id`, `observation` and `deterministic`."""
+"""The attribute of a model, saved with it, that holds its `env_id`, `deterministic` and `normalized`."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ class PolicyOptions:
             raise InputError(f"deterministic must be True, False or None, not {self.deterministic!r}")
 
 
-def as_policy(model: Any, options: PolicyOptions, normalizer: Any = None) -> Policy:
+def as_policy(model: Any, options: PolicyOptions, find_normalizer: Callable[[], Any] | None = None) -> Policy:
     """Work out what `model` was trained on, from its record, its live env and its spaces. Never guess."""
     name, record = type(model).__name__, getattr(model, RECORD, None) or {}
     known = record.get("env_id") or _live_env_id(model)
@@ -68,12 +70,32 @@ def as_policy(model: Any, options: PolicyOptions, normalizer: Any = None) -> Pol
         raise InputError(f"{name} was trained on {known}, not {options.env_id}")
     options = replace(options, env_id=options.env_id or known)
     env_id, observation = _fitting_interface(model, options)
-    if normalizer is None and hasattr(model, "get_vec_normalize_env"):
-        normalizer = model.get_vec_normalize_env()
+    normalizer = _live_normalizer(model) if find_normalizer is None else find_normalizer()
     deterministic = (
         record.get("deterministic", False) if options.deterministic is None else options.deterministic
     )
     return Policy(model, env_id, observation, deterministic, normalizer)
+
+
+def _live_normalizer(model: Any) -> Any:
+    normalizer = model.get_vec_normalize_env() if hasattr(model, "get_vec_normalize_env") else None
+    if normalizer is None and was_normalized(model):
+        raise InputError(
+            f"{type(model).__name__} was trained under VecNormalize. Pass the path of its file, "
+            "or load it with env=VecNormalize.load(...)"
+        )
+    return normalizer
+
+
+def was_normalized(model: Any) -> bool:
+    """A model file does not say so, but it keeps the last observations that the model saw."""
+    if "normalized" in (record := getattr(model, RECORD, {})):
+        return bool(record["normalized"])
+    seen, original = getattr(model, "_last_obs", None), getattr(model, "_last_original_obs", None)
+    if original is None or np.array_equal(np.asarray(seen), original):
+        return False
+    # Off-policy algorithms fill in the original even without VecNormalize.
+    return not (hasattr(model, "replay_buffer") and is_unprocessed(original if seen is None else seen))
 
 
 def _live_env_id(model: Any) -> str | None:
@@ -104,7 +126,8 @@ def _fitting_interface(model: Any, options: PolicyOptions) -> tuple[str, str]:
     env_ids = list(dict.fromkeys(env_id for env_id, _ in fitting))
     if len(env_ids) > 1:
         raise InputError(
-            f"{name} does not record which env it was trained on. Give env_id (--env-id): {' or '.join(env_ids)}"
+            f"{name} does not record which env it was trained on. "
+            f"Give env_id (--env-id): {' or '.join(env_ids)}"
         )
     return fitting[0]  # For a policy without spaces, that is the ID's default observation.
 

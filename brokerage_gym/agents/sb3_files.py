@@ -6,7 +6,7 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
-from brokerage_gym.agents.policies import Policy, PolicyOptions, as_policy
+from brokerage_gym.agents.policies import Policy, PolicyOptions, as_policy, was_normalized
 from brokerage_gym.basics.checks import InputError, require_extra
 
 
@@ -23,7 +23,7 @@ def load_policy(path: Path, options: PolicyOptions, vecnormalize: str | None = N
         raise
     except Exception as error:  # A damaged archive can fail in zipfile, json, pickle or torch.
         raise InputError(f"{path} is not a readable Stable-Baselines3 model: {error}") from error
-    return as_policy(model, options, _normalizer(path, model, vecnormalize))
+    return as_policy(model, options, lambda: _normalizer(path, model, vecnormalize))
 
 
 def _algorithm(saved: dict[str, Any]) -> Any:
@@ -53,8 +53,7 @@ def _algorithm(saved: dict[str, Any]) -> Any:
 def _normalizer(path: Path, model: Any, given: str | None) -> Any:
     if given is not None:
         return None if given == "none" else _read_statistics(Path(given), model)
-    # SB3 keeps the observation from before normalising exactly when it trains under VecNormalize.
-    if getattr(model, "_last_original_obs", None) is None:
+    if not was_normalized(model):
         return None
     stem = path.stem.rsplit("_", 2)
     candidates = [
@@ -68,8 +67,8 @@ def _normalizer(path: Path, model: Any, given: str | None) -> Any:
     found = found or [candidate for candidate in candidates[2:] if candidate.is_file()]
     if len(found) != 1:
         raise InputError(
-            f"{path} was trained under VecNormalize, and {len(found) or 'no'} files of statistics lie beside it. "
-            f"Save them as {candidates[0].name}, or name them: '{path}(vecnormalize=FILE.pkl)'"
+            f"{path} was trained under VecNormalize, and {len(found) or 'no'} files of statistics lie "
+            f"beside it. Save them as {candidates[0].name}, or name them: '{path}(vecnormalize=FILE.pkl)'"
         )
     return _read_statistics(found[0], model)
 

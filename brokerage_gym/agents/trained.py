@@ -16,7 +16,7 @@ from brokerage_gym.envs.ids import FEEDBACK_MODELS, FEEDBACK_OF_ID
 from brokerage_gym.inference import summary
 
 POLICY_FORMAT = 1
-NOISE = 0.5
+NOISE = 0.35
 """The standard deviation of a sampled action, in standard errors of the estimate."""
 _MAX_WIDTH = 512
 
@@ -69,6 +69,8 @@ class TrainedPolicy(CompiledAgent):
     It plays the raw IDs like any agent, and computes the summary that it was trained on for itself.
     `deterministic` overrides the mode recorded in the file.
     """
+
+    learns_from_any_price = True
 
     def __init__(self, path: str | os.PathLike[str], deterministic: bool | None = None) -> None:
         if deterministic not in (None, True, False):

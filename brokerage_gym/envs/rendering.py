@@ -82,7 +82,7 @@ def _backdrop(market: Market) -> Any:
     spread = np.diff(np.interp(pixels, knots, np.append(0, np.cumsum(market.densities * np.diff(knots)))))
     atoms = np.histogram(knots, pixels, weights=market.atoms)[0]
     for masses, colour, width in ((spread, _DENSITY, 1), (atoms, "#4292c6", 3)):
-        for pixel in np.flatnonzero(masses > 1e-12):
+        for pixel in np.flatnonzero(masses > 1e-12).tolist():
             top = _AXIS - 0.9 * height * masses[pixel] / masses.max()
             pen.line([(_LEFT + pixel, _AXIS), (_LEFT + pixel, top)], colour, width)
     prices = np.sort(np.append(pixels, market.optimal_price))

@@ -12,7 +12,7 @@ from brokerage_gym.envs.games import as_price
 from brokerage_gym.envs.ids import FEEDBACK_OF_ID, RAW_IDS
 from brokerage_gym.envs.single import BrokerageEnv, raw_spaces
 from brokerage_gym.envs.vector import BrokerageVectorEnv
-from brokerage_gym.inference.summary import FEATURE_BOUND, Summaries, feature_count
+from brokerage_gym.inference.summary import FEATURE_BOUND, Summaries, counts_whole_rounds, feature_count
 from brokerage_gym.markets import MarketLike
 
 OBSERVATIONS = ("summary", "raw")
@@ -30,6 +30,13 @@ def _training_spaces(feedback: str, observation: str) -> tuple[gym.spaces.Box, g
     if one_of("observation", observation, OBSERVATIONS) == "raw":
         return gym.spaces.Box(0.0, 1.0, (4,), np.float32), actions
     return gym.spaces.Box(-FEATURE_BOUND, FEATURE_BOUND, (feature_count(feedback),), np.float32), actions
+
+
+def is_unprocessed(observations: Array) -> bool:
+    """Whether a batch is as some brokerage env returned it, and not normalised."""
+    if observations.shape[-1] == 4:
+        return bool(((observations >= 0) & (observations <= 1)).all())
+    return counts_whole_rounds(observations)
 
 
 def _as_float32(raw: Floats) -> Array:

@@ -39,7 +39,7 @@ def compare(
     source, jobs = resolve_market(market), check_jobs(jobs)
     settings = {
         "market": market_label,
-        "market_digest": hashlib.sha256(source._table).hexdigest()[:16]
+        "market_digest": hashlib.sha256(source._table.data).hexdigest()[:16]
         if isinstance(source, Market)
         else None,
         "feedback": feedback,

@@ -96,7 +96,8 @@ class ResultFolder:
         ]
         if held:
             raise InputError(
-                f"{self.path} is not empty and is not a result folder: it holds {held[0]}. Choose another --out"
+                f"{self.path} is not empty and is not a result folder: it holds {held[0]}. "
+                "Choose another --out"
             )
         return None
 
@@ -119,7 +120,8 @@ def _read_manifest(folder: Path) -> dict[str, Any]:
         raise InputError(f"{folder / _MANIFEST} is damaged or is not a result manifest: {error!r}") from None
     if not is_readable:
         raise InputError(
-            f"{folder} has format {manifest['format']}, and this version reads {FOLDER_FORMAT}. Upgrade brokerage-gym"
+            f"{folder} has format {manifest['format']}, and this version reads {FOLDER_FORMAT}. "
+            "Upgrade brokerage-gym"
         )
     return manifest
 

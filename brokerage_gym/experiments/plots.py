@@ -6,6 +6,7 @@ import itertools
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import matplotlib.ticker
 from matplotlib.axes import Axes
@@ -24,7 +25,12 @@ _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#
 @contextlib.contextmanager
 def plot_style() -> Iterator[None]:
     # Without parse_math, a dollar sign in a user's label stays a dollar sign.
-    style = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False, "font.size": 9}
+    style: Any = {
+        "text.parse_math": False,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "font.size": 9,
+    }
     with matplotlib.rc_context(style), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         yield
@@ -60,7 +66,7 @@ def colours_of(results: list[Result]) -> dict[str, str]:
 
 
 def draw_curves(axes: Axes, results: list[Result], colours: dict[str, str], with_bounds: bool) -> None:
-    """Mean regret with its 95% band. A bound is a dashed line, or a triangle if it holds at the horizon only."""
+    """Mean regret with its 95% band. A bound is dashed, or a triangle if it holds at the end only."""
     for result in results:
         colour, rounds = colours[result.agent], result.rounds
         axes.plot(rounds, result.curves.mean(axis=0), color=colour, linewidth=1.5)
@@ -87,14 +93,14 @@ def draw_log_curves(axes: Axes, results: list[Result], colours: dict[str, str]) 
         axes.set_ylim(bottom=max(min(result.mean for result in positive) / 100, 1e-9))
 
 
-def add_legend(axes: Axes, results: list[Result], colours: dict[str, str], location: str) -> None:
+def add_legend(axes: Axes, results: list[Result], colours: dict[str, str]) -> None:
     agents = list(dict.fromkeys(result.agent for result in results if result.mean > 0))
     lines = [Line2D([], [], color=colours[agent]) for agent in agents] + [
         Line2D([], [], color="k", ls="--", lw=0.8)
     ]
     # The leading space keeps a name that starts with an underscore in the legend.
     names = [f" {agent if len(agent) <= 36 else '…' + agent[-35:]}" for agent in agents]
-    axes.legend(lines, [*names, " the paper's bound"], loc=location, frameon=False)
+    axes.legend(lines, [*names, " the paper's bound"], loc="center left", frameon=False)
 
 
 def save_comparison(results: list[Result], path: Path) -> None:
@@ -122,5 +128,5 @@ def save_comparison(results: list[Result], path: Path) -> None:
             draw_log_curves(log, group, colours)
             log.set(title="On log axes, with the yardsticks and bounds", xlabel="round")
             key.axis("off")
-            add_legend(key, group, colours, "center left")
+            add_legend(key, group, colours)
         save_png(figure, path)

@@ -66,7 +66,7 @@ def _curves(suite: Suite, results: list[Result]) -> str:
             axes.set_title(family)
         for axes in panels[len(suite.families) :]:
             axes.axis("off")
-        add_legend(panels[-1], longest, colours, "center left")
+        add_legend(panels[-1], longest, colours)
         figure.supxlabel("round")
         figure.supylabel("cumulative regret", x=0.005)
         return base64.b64encode(as_png(figure)).decode()

@@ -3,12 +3,12 @@
 Bits are pooled at knots, which are placed where prices were posted, so the grid is as fine as the market
 needs. The fit is a smoothing spline: least squares weighted by each knot's binomial noise, plus a penalty
 on changes in the density. The penalty is relative to the previous fit's mass, so the curve is stiff where
-it was flat and free where it was steep. Its weight is fixed, so the data outweigh it as they grow.
+it was flat and free where it was steep. Its weight falls with time, so the data outweigh it.
 
 The same banded system gives each knot's *leverage*, the covariance of S(p) with the mean, which says
 how much a probe at p would teach.
 
-The constants were tuned on the "wide" prior and on random histograms, and on no test prior.
+The constants were tuned on "wide", "smooth" and random histograms, and on no test prior.
 """
 
 import math
@@ -22,11 +22,12 @@ KNOTS, MEAN, VARIANCE, _CAPACITY, _RESOLUTION, _HEADER = range(6)
 PRICE, BITS, ACCEPTED, ACCEPTANCE, LEVERAGE, _KEPT = range(6)
 AREA, SLACK, _DIAGONAL, _NEXT, _SECOND_NEXT, _FOR_ACCEPTANCE, _FOR_LEVERAGE, _WIDTH = range(_KEPT, _KEPT + 8)
 
-_KNOT_SPACING = 0.12  # times T^(-1/4), in price and in probability
-_FLEXIBILITY = 0.055
-_DENSITY_FLOOR = 0.15  # keeps flat stretches open to a cluster that has not been seen yet
-_DECORRELATION = 3.6  # how fast the density forgets, over a unit of price or of probability
-_NOISE_FLOOR = 0.035
+_KNOT_SPACING = 0.11  # times T^(-1/4), in price and in probability
+_FLEXIBILITY = 0.05
+_RELAXATION = 0.006  # times √t: kinks must not be smoothed away once the data can show them
+_DENSITY_FLOOR = 0.25  # keeps flat stretches open to a cluster that has not been seen yet
+_DECORRELATION = 3.4  # how fast the density forgets, over a unit of price or of probability
+_NOISE_FLOOR = 0.05  # times t^(-2/3): a run of equal bits is not proof
 
 
 @inlined
@@ -142,7 +143,7 @@ def record(curve: Floats, price: float, accepted: float) -> None:
 
 
 @subroutine
-def _add_penalty(curve: Floats, cells: int) -> None:
+def _add_penalty(curve: Floats, cells: int, flexibility: float) -> None:
     """Cell masses, each in units of its own scale, are penalised as a first-order autoregression."""
     for knot in range(cells + 2):
         for field in range(_DIAGONAL, _WIDTH):
@@ -155,7 +156,7 @@ def _add_penalty(curve: Floats, cells: int) -> None:
         mass = 0.25 * _cell_mass(curve, cell) + (0.75 * nearby_density + _DENSITY_FLOOR) * width
         # Tiny cells, such as those left by closing in on an atom, must not make the system singular.
         mass, length = max(mass, 1e-5), max(_DECORRELATION * (mass + width), 2e-3)
-        variance = _FLEXIBILITY * mass * length / (1.0 + 0.5 * length)
+        variance = flexibility * mass * length / (1.0 + 0.5 * length)
         curve[at(cell, SLACK)] = variance * length / (1.0 + length)
         weight, gap = 1.0 / math.sqrt(variance), 0.5 * (length + last_length)
         correlation = 1.0 / (1.0 + gap + 0.5 * gap * gap) if cell else 0.0
@@ -173,20 +174,19 @@ def _add_penalty(curve: Floats, cells: int) -> None:
 
 
 @inlined
-def _bit_noise(curve: Floats, knot: int, played: int) -> float:
-    acceptance = curve[at(knot, ACCEPTANCE)]
-    return float(
-        acceptance * (1.0 - acceptance) + _NOISE_FLOOR / (curve[at(knot, BITS)] + 2.0 + 0.25 * played)
-    )
+def _bit_noise(curve: Floats, knot: int) -> float:
+    """Taken with the neighbours, so that a knot's luck does not decide its own weight."""
+    acceptance = (between(curve, ACCEPTANCE, knot - 1, 0.5) + between(curve, ACCEPTANCE, knot, 0.5)) / 2.0
+    return acceptance * (1.0 - acceptance)
 
 
 @subroutine
-def _solve(curve: Floats, cells: int, played: int) -> None:
+def _solve(curve: Floats, cells: int, noise_floor: float) -> None:
     """Add the data, and solve the five-band system for the inner knots by Gaussian elimination."""
     curve[at(1, _FOR_ACCEPTANCE)] -= curve[at(0, _NEXT)]
     curve[at(2, _FOR_ACCEPTANCE)] -= curve[at(0, _SECOND_NEXT)]
     for knot in range(1, cells):
-        row, trust = curve[at(knot, 0) :], 1.0 / _bit_noise(curve, knot, played)
+        row, trust = curve[at(knot, 0) :], 1.0 / (_bit_noise(curve, knot) + noise_floor)
         row[_DIAGONAL] = 1.0 / (row[_DIAGONAL] + trust * row[BITS])
         row[_FOR_ACCEPTANCE] += trust * row[ACCEPTED]
         row[_FOR_LEVERAGE] += 0.5 * (cell_width(curve, knot - 1) + cell_width(curve, knot))
@@ -222,8 +222,8 @@ def _make_monotone(curve: Floats, cells: int) -> None:
 def fit(curve: Floats, played: int) -> None:
     """Refit the curve, its MEAN and the VARIANCE of that mean."""
     cells = int(curve[KNOTS]) - 1
-    _add_penalty(curve, cells)
-    _solve(curve, cells, played)
+    _add_penalty(curve, cells, _FLEXIBILITY * (1.0 + _RELAXATION * math.sqrt(played)))
+    _solve(curve, cells, _NOISE_FLOOR * (2.0 + played) ** (-2 / 3))
     # The mean is taken before the curve is made monotone, which would bias it.
     mean = variance = 0.0
     for cell in range(cells):

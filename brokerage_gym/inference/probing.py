@@ -21,11 +21,11 @@ FITTED_AT, IS_PROBE, _NEXT_EPOCH, _PROBE_RATE, _CREDIT, _PHASE, _OWED, _CURVE_ST
 _GOLDEN_RATIO = (math.sqrt(5.0) - 1.0) / 2.0
 _EPOCH_GROWTH = 0.15  # so there are O(log T) fits
 
-# Tuned on the "wide" prior and on random histograms, and on no test prior.
-_APPETITE = 1.2  # probes wanted, relative to n(p)
-_HASTE = 1.75  # probes made in an epoch, relative to those owed
+# Tuned on "wide", "smooth" and random histograms, and on no test prior.
+_APPETITE = 1.1  # probes wanted, relative to n(p)
+_HASTE = 2.0  # probes made in an epoch, relative to those owed
 _DENSITY_DOUBT = 0.45  # a fitted gap at the mean may hide traders
-_ACCEPTANCE_DOUBT = 1.0  # a fitted S of 0 or 1 may hide a far cluster
+_ACCEPTANCE_DOUBT = 0.4  # a fitted S of 0 or 1 may hide a far cluster
 
 
 def memory_size(horizon: int) -> int:
@@ -46,10 +46,11 @@ def _plan_probes(plan: Floats, curve: Floats, played: int, rounds_left: int) -> 
     density += _DENSITY_DOUBT / math.sqrt(math.sqrt(1 + played))
     cell, fraction = curves.locate(curve, mean)
     area_to_mean = curves.area(curve, cell, fraction)
+    least_noise = _ACCEPTANCE_DOUBT * (2.0 + played) ** -0.8
     owed = plan[0] = plan[1] = 0.0
     for cell in range(int(curve[curves.KNOTS]) - 1):
         acceptance = curves.between(curve, curves.ACCEPTANCE, cell, 0.5)
-        noise = acceptance * (1.0 - acceptance) + _ACCEPTANCE_DOUBT / (2 + played)
+        noise = acceptance * (1.0 - acceptance) + least_noise
         cost = curves.regret_at(curve, cell, 0.5, area_to_mean) + 2.0 * density * variance
         wanted = _APPETITE * math.sqrt(density * rounds_left * noise / (2.0 * cost))
         # The evidence at a price, its neighbours' included, is worth noise / (2·leverage) probes.

@@ -36,6 +36,12 @@ def feature_count(feedback: str) -> int:
     return _TWO_BIT_FEATURES if feedback == "twobit" else _FULL_FEATURES
 
 
+def counts_whole_rounds(features: Floats32) -> bool:
+    """Whether the rounds played and left are whole numbers, as they are until something rescales them."""
+    rounds = np.exp(2.0 * (features[..., [_LOG_PLAYED, _LOG_LEFT]] + np.array([2.0, 3.0])))
+    return bool(np.allclose(rounds, rounds.round(), rtol=2e-6, atol=0))
+
+
 def memory_size(two_bit: bool, horizon: int) -> int:
     return _TWO_BIT_FEATURES + probing.memory_size(horizon) if two_bit else _FULL_SIZE
 

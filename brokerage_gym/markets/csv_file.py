@@ -7,7 +7,7 @@ import re
 import warnings
 from pathlib import Path
 
-import charset_normalizer
+import chardet
 import clevercsv
 
 from brokerage_gym.basics.arrays import Floats
@@ -15,7 +15,6 @@ from brokerage_gym.basics.checks import InputError, one_of
 from brokerage_gym.markets.csv_numbers import is_number, parse_numbers
 
 MAX_FILE_BYTES = 2**28
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _SNIFFED_LINES = 100
 _MISSING_OR_MISTYPED = re.compile(
     r"[^\w]*(n/?a|nan|null|none|missing|inf|infinity|\d[\d.,]*\w?[\d.,]*)?[^\w]*", re.I
@@ -48,10 +47,11 @@ def _read_text(path: Path) -> str:
         content = b"" if path.stat().st_size > MAX_FILE_BYTES else file.read(MAX_FILE_BYTES + 1)
     if max(path.stat().st_size, len(content)) > MAX_FILE_BYTES:
         raise InputError(f"the file is larger than the limit of {MAX_FILE_BYTES // 2**20} MiB")
-    decoded = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=1.0).best()
-    if decoded is None or "\0" in str(decoded):
+    encoding = chardet.detect(content)["encoding"] if content else "ascii"
+    text = "\0" if encoding is None else content.decode(encoding, errors="replace")
+    if "\0" in text:
         raise InputError("this is not a text file. Save a spreadsheet as CSV first")
-    return str(decoded)
+    return text
 
 
 def _delimiter(text: str) -> str:
@@ -115,9 +115,7 @@ def _find_column(rows: list[Row], column: str | None) -> tuple[list[str], int, l
         if column.isdigit() and 1 <= int(column) <= len(data[0][1]):
             return header, int(column) - 1, data
         if not header:
-            raise InputError(
-                f"the file has no header, so give the column's number (1 to {len(data[0][1])}), not {column!r}"
-            )
+            raise InputError(f"the file has no header, so give the column's number, 1 to {len(data[0][1])}")
         one_of("column", column, names)
     numeric = sorted(
         {index for _, cells in data[:1000] for index, cell in enumerate(cells) if is_number(cell)}

@@ -301,7 +301,8 @@ class Market:
 def _is_table(table: Floats) -> bool:
     if table.ndim != 1 or len(table) <= layout.HEADER:
         return False
-    return len(table) == layout.table_size(table.item(layout.KNOTS), table.item(layout.COLUMNS))
+    knots, columns = table[: layout.MEAN].tolist()
+    return bool(knots >= 2 and len(table) == layout.table_size(knots, columns))
 
 
 def _widths(name: str, knots: Floats) -> Floats:

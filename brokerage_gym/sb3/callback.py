@@ -76,7 +76,8 @@ class RegretCallback(BaseCallback):
         self.logger.dump(steps)
         if self.verbose:
             print(
-                f"{steps:,} steps: regret {result.mean:.4g} ({result.mode}), baseline {self.baseline_regret:.4g}"
+                f"{steps:,} steps: regret {result.mean:.4g} ({result.mode}), "
+                f"baseline {self.baseline_regret:.4g}"
             )
         if result.mean < self.best_regret:
             self.best_regret = result.mean

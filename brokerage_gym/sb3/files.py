@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -18,8 +19,13 @@ def save_model(model: BaseAlgorithm, path: str | os.PathLike[str], deterministic
     """`model.save`, plus the env ID, the mode to evaluate it in, and any `VecNormalize` statistics."""
     policy, target = as_policy(model, PolicyOptions(deterministic=deterministic)), Path(path)
     target = target if target.suffix == ".zip" else target.with_name(f"{target.name}.zip")
-    setattr(model, RECORD, {"env_id": policy.env_id, "deterministic": policy.deterministic})
-    if policy.normalizer is not None:
+    normalized = policy.normalizer is not None
+    setattr(
+        model,
+        RECORD,
+        {"env_id": policy.env_id, "deterministic": policy.deterministic, "normalized": normalized},
+    )
+    if normalized:
         with replacing(target.with_suffix(".vecnormalize.pkl")) as draft:
             policy.normalizer.save(str(draft))
     with replacing(target) as draft:
@@ -33,8 +39,8 @@ def export_policy(model: BaseAlgorithm, path: str | os.PathLike[str]) -> None:
         raise InputError("only an OffsetPolicy with ReLU activations can be exported")
     if policy.normalizer is not None and policy.normalizer.norm_obs:
         raise InputError("a policy that was trained on normalised observations cannot be exported")
-    layers = [*network.mlp_extractor.policy_net[::2], network.action_net]
-    arrays = {
+    layers = [*list(network.mlp_extractor.policy_net)[::2], network.action_net]
+    arrays: dict[str, Any] = {
         f"{name}_{depth}": values.detach().cpu().numpy()
         for depth, layer in enumerate(layers)
         for name, values in layer.named_parameters()

@@ -92,7 +92,7 @@ class BrokerageVecEnv(VecEnv):
         if method_name == "render":
             return [self.native.render_env(slot) if self.render_mode else None for slot in slots]
         if method_name == "get_wrapper_attr":
-            return self.get_attr(*args, indices=slots, **kwargs)
+            return self.get_attr(args[0], slots)
         if method_name == "reset":
             mask = np.isin(self.games.every_slot, slots)
             seeds = [kwargs.get("seed")] * self.num_envs

@@ -66,7 +66,7 @@ def _draw(finding: Finding, path: Path) -> None:
         for axes, panel in zip(
             figure.subplots(1, len(finding.panels), squeeze=False)[0], finding.panels, strict=True
         ):
-            colour = None
+            colour: Any = None
             for line in panel.lines:
                 shared = colour if not line.label else None
                 (drawn,) = axes.plot(line.x, line.y, line.style, label=line.label, color=shared, markersize=4)

@@ -34,7 +34,7 @@ def theorem_6(bench: Bench) -> Finding:
         "Theorem 6",
         "FTρ's regret is at most 1/2 + 4(3√π + √2)√(T − 1) on any market.",
         check.status,
-        f"On {len(markets)} markets up to T = {horizon:,}, {check.text}. No round loses more than 1/2, so below "
+        f"{check.text} No round loses more than 1/2, so below "
         "T ≈ 2,900 the bound is vacuous on every market.",
         [Panel("FTρ and its bound", "T", "regret", lines)],
         {"worst_share": check.worst_share},
@@ -73,7 +73,7 @@ def theorem_7(bench: Bench) -> Finding:
         "Theorem 7",
         "FTMTρ has FTM's bound on a bounded density, and 7.5 + 6(2√π + √2)√(T − 1) otherwise.",
         check.status,
-        f"Up to T = {horizon:,}, {check.text}. Its regret as a ratio to the better of FTM and FTρ is "
+        f"{check.text} At T = {horizon:,} its regret as a ratio to the better of FTM and FTρ is "
         + ", ".join(f"{ratio:.2f} on {family}" for family, ratio in ratios.items())
         + ".",
         panels,
@@ -95,8 +95,9 @@ def theorem_8(bench: Bench) -> Finding:
         "Theorem 8",
         "With full feedback, every algorithm suffers Ω(√T) on some market.",
         ILLUSTRATED,
-        "A lower bound covers all algorithms, so it can only be illustrated. On four atoms with ε = ±T^(−1/2), "
-        f"FTρ's regret grows as T^{power:.2f} (theory 0.5), to {regrets[-1] / math.sqrt(horizons[-1]):.3f}·√T.",
+        "A lower bound covers all algorithms, so it can only be illustrated. On four atoms with ε = "
+        f"±T^(−1/2), FTρ's regret grows as T^{power:.2f} (theory 0.5), to "
+        f"{regrets[-1] / math.sqrt(horizons[-1]):.3f}·√T.",
         [Panel("FTρ on the worse sign of ε", "T", "regret", [Line("", horizons, regrets, "o-")])],
         {"power_of_t": power},
     )
@@ -114,9 +115,10 @@ def theorem_9(bench: Bench) -> Finding:
         "Theorem 9",
         "With two bits and atoms, every algorithm suffers T/9 on some market.",
         ILLUSTRATED,
-        f"A lower bound covers all algorithms, so it can only be illustrated. On a needle at {needle}, ETC's regret "
-        f"grows as T^{power:.2f}, to T/{horizons[-1] / max(regrets[-1], 1e-300):.2f}. The theorem needs a continuum of prices: among "
-        "float32 prices another algorithm could find the needle by bisection.",
+        f"A lower bound covers all algorithms, so it can only be illustrated. On a needle at {needle}, "
+        f"ETC's regret grows as T^{power:.2f}, to T/{horizons[-1] / max(regrets[-1], 1e-300):.2f}. The "
+        "theorem needs a continuum of prices: among float32 prices another algorithm could find the needle "
+        "by bisection.",
         [Panel("ETC on the needle", "T", "regret", lines)],
         {"power_of_t": power},
     )

@@ -74,8 +74,8 @@ def theorem_1(bench: Bench) -> Finding:
         "Theorem 1",
         "The mean is the best price, and a price p loses at most M·|p − mean|².",
         BROKEN if is_broken else HOLDS,
-        f"Over {len(markets)} markets and {len(prices)} prices, the loss reaches {share:.1%} of the bound, and no "
-        f"price beats the mean by more than {max(0.0, -losses.min()):.0e}.",
+        f"Over {len(markets)} markets and {len(prices)} prices, the loss reaches {share:.1%} of the bound, "
+        f"and no price beats the mean by more than {max(0.0, -losses.min()):.0e}.",
         [Panel("Loss and its bound (dashed)", "price", "ρ(mean) − ρ(price)", lines, "")],
         {"worst_share": share},
     )
@@ -106,9 +106,9 @@ def theorem_2(bench: Bench) -> Finding:
         "Theorem 2",
         "FTM's regret is at most 1/2 + (M/4)(1 + ln(T − 1)).",
         check.status,
-        f"On {len(spikes) + len(others)} families, {check.text}. On the spike, regret per unit of ln T grows as "
-        f"M^{power:.2f} (theory 1), and for M = 2 it is {decades[0]:.3f} and {decades[1]:.3f} in the last two "
-        "decades (theory: constant).",
+        f"{check.text} On the spike, regret per unit of ln T grows as "
+        f"M^{power:.2f} (theory 1), and for M = 2 it is {decades[0]:.3f} and {decades[1]:.3f} in the last "
+        "two decades (theory: constant).",
         [
             Panel("FTM on the spike, and the bound (dashed)", "T", "regret", lines),
             Panel("Late growth", "M", "regret per unit of ln T", [Line("", bounds, slopes, "o-")], ""),
@@ -133,17 +133,18 @@ def theorem_3(bench: Bench) -> Finding:
         "Theorem 3",
         "With full feedback, every algorithm suffers Ω(M log T) on some market once T ≥ c·M⁴.",
         ILLUSTRATED,
-        f"A lower bound covers all algorithms, so it can only be illustrated. On its hard instance at T = {horizon:,}, "
-        f"FTM's regret is {min(constants):.3f} to {max(constants):.3f} times M·ln T. The bound bites only later: "
-        f"FTM still has {min(advantages):.2g} to {max(advantages):.0f} times the regret of a constant 1/2.",
+        "A lower bound covers all algorithms, so it can only be illustrated. On its hard instance at T = "
+        f"{horizon:,}, FTM's regret is {min(constants):.3f} to {max(constants):.3f} times M·ln T. The bound "
+        f"bites only later: FTM still has {min(advantages):.2g} to {max(advantages):.0f} times the regret "
+        "of a constant 1/2.",
         [Panel("FTM and a constant 1/2 (dotted)", "T", "regret", lines)],
     )
 
 
 def _plateau(bound: float) -> Market:
-    """Half uniform, half a block of height M at 1/2. It is wider than the spike, so M shows at smaller T."""
-    reach = 0.25 / (bound - 0.5)
-    return Market.mixture([Market.uniform(), Market.uniform(0.5 - reach, 0.5 + reach)], [0.5, 0.5])
+    """A quarter of the traders in a block of height M. It is wider than the spike, so M shows sooner."""
+    reach = 0.125 / (bound - 0.75)
+    return Market.mixture([Market.uniform(), Market.uniform(0.5 - reach, 0.5 + reach)], [0.75, 0.25])
 
 
 def _sweep_exploration(market: Market, horizon: int, runs: int) -> tuple[list[float], float]:
@@ -159,13 +160,10 @@ def _sweep_exploration(market: Market, horizon: int, runs: int) -> tuple[list[fl
 
 
 def theorem_4(bench: Bench) -> Finding:
-    bounds = (2, 4, 8) if bench.quick else (2, 4, 8, 16)
-    horizons = (10_000, 30_000, 100_000) if bench.quick else (10_000, 30_000, 100_000, 300_000)
+    bounds, horizons = (2, 4, 8), (30_000, 200_000) if bench.quick else (100_000, 300_000, 1_000_000)
     grid = list(itertools.product(bounds, horizons))
     tuned = {(bound, horizon): bench.play("etc", _plateau(bound), horizon) for bound, horizon in grid}
-    swept = {
-        (bound, horizon): _sweep_exploration(_plateau(bound), horizon, bench.runs) for bound, horizon in grid
-    }
+    swept = {(bound, horizon): _sweep_exploration(_plateau(bound), horizon, 100) for bound, horizon in grid}
     trials = [
         (family, bench.play("etc", family, horizon))
         for family in (*BOUNDED_FAMILIES, "spike")
@@ -189,8 +187,9 @@ def theorem_4(bench: Bench) -> Finding:
         "Theorem 4",
         "ETC's regret with T₀ = ⌈√(MT)⌉ is at most 2.5 + 2√(MT).",
         check.status,
-        f"On {len(grid) + len(trials)} settings, {check.text}. On a plateau of height M it grows as M^{powers[0]:.2f}·T^{powers[1]:.2f}, "
-        f"and with the best T₀ of a sweep as M^{best_powers[0]:.2f}·T^{best_powers[1]:.2f} (theory 0.5 and 0.5).",
+        f"{check.text} On a plateau of height M it grows as M^{powers[0]:.2f}·T^{powers[1]:.2f}, "
+        f"and with the best T₀ of a sweep as M^{best_powers[0]:.2f}·T^{best_powers[1]:.2f} (theory 0.5 and "
+        "0.5).",
         [
             Panel("ETC on the plateau, and the bound (dashed)", "T", "regret", lines),
             Panel(f"Other T₀, at T = {horizons[-1]:,}", "T₀ / √(MT)", "regret", sweeps),
@@ -219,8 +218,8 @@ def theorem_5(bench: Bench) -> Finding:
         "Theorem 5",
         "With two bits, every algorithm suffers Ω(√(MT)) on some market.",
         ILLUSTRATED,
-        "A lower bound covers all algorithms, so it can only be illustrated. On the worse of the spikes with M = 2 and "
-        "ε = ±(MT)^(−1/4), regret grows as "
+        "A lower bound covers all algorithms, so it can only be illustrated. On the worse of the spikes "
+        "with M = 2 and ε = ±(MT)^(−1/4), regret grows as "
         + ", ".join(
             f"T^{powers[agent]:.2f} for {agent} (to {constants[agent]:.2g}·√(MT))" for agent in regrets
         )

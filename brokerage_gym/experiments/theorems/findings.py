@@ -71,7 +71,7 @@ class Bench:
         self, agent: str, trials: Iterable[tuple[MarketLike, Result]], every_round: bool
     ) -> BoundCheck:
         """Hold results against `agent`'s bound. It is broken where the whole interval lies above it."""
-        shares, broken, vacuous_rounds, informative = [], False, [0], 0
+        shares, broken, informative, vacuous, count = [], False, [], 0, 0
         for market, result in trials:
             chance = self.play("random", market, result.horizon, runs=16).curves.mean(axis=0)
             means, lows = result.curves.mean(axis=0), result.band[0]
@@ -80,16 +80,16 @@ class Bench:
                 bound = paper_bound(result, rounds, agent) or np.inf
                 shares.append(means[mark] / bound)
                 broken |= bool(lows[mark] > bound)
-                informative += chance[mark] > bound
-                vacuous_rounds += [rounds] * bool(chance[mark] <= bound)
-        text = f"regret is at most {max(shares):.1%} of the bound"
+                informative += [rounds] * bool(chance[mark] > bound)
+            vacuous, count = vacuous + bool(chance[-1] <= bound), count + 1
+        text = f"Over {count} settings, regret is at most {max(shares):.1%} of the bound. "
         if not informative:
-            text += "; vacuous at these horizons, since random prices meet it too"
-        elif max(vacuous_rounds):
-            text += (
-                f"; vacuous on some market up to T = {max(vacuous_rounds):,}, where random prices meet it too"
-            )
-        return BoundCheck(BROKEN if broken else HOLDS if informative else VACUOUS, text, float(max(shares)))
+            text += "The bound is vacuous in all of them: random prices meet it too."
+        else:
+            text += f"It is vacuous (random prices meet it too) in {vacuous} of them"
+            text += f", and in all before T = {min(informative):,}." if every_round else "."
+        status = BROKEN if broken else HOLDS if informative else VACUOUS
+        return BoundCheck(status, text, float(max(shares)))
 
 
 def curve(label: str, result: Result, style: str = "-") -> Line:

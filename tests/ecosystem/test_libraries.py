@@ -1,0 +1,48 @@
+"""Heavy libraries, run for real: pip install ".[ecosystem]" && pytest -m ecosystem"""
+
+import re
+import subprocess
+import sys
+
+import pytest
+from reference import ROOT
+
+import brokerage_gym as bg
+
+pytestmark = pytest.mark.ecosystem
+
+
+def run_documented(name):
+    page = (ROOT / "docs" / "libraries.md").read_text(encoding="utf-8")
+    names = {}
+    exec(re.search(rf"<!-- {name} -->\n```python\n(.*?)```", page, re.S)[1], names)
+    return names
+
+
+def test_video_recording(tmp_path, monkeypatch):
+    from moviepy import VideoFileClip
+
+    monkeypatch.chdir(tmp_path)
+    run_documented("video")
+    (video,) = tmp_path.glob("videos/*.mp4")
+    with VideoFileClip(video) as clip:
+        assert (clip.size, clip.n_frames >= 100) == ([640, 480], True)
+
+
+def test_torchrl():
+    names = run_documented("torchrl")
+    rollout = names["rollout"]
+    assert rollout["observation"].shape == (8, 120, 46)
+    assert rollout["next", "terminated"].sum() == 16
+    assert rollout["next", "reward"].max() <= 0
+
+
+def test_rl_zoo_trains_a_model_that_can_be_evaluated(tmp_path):
+    shared = ["--algo", "ppo", "--env", "BrokerageRL-twobit-v0", "--gym-packages", "brokerage_gym"]
+    train = ["-conf", str(ROOT / "train" / "zoo.yml"), "-n", "10000", "--eval-freq", "-1"]
+    for module, arguments in (("train", train), ("enjoy", ["-f", "logs", "-n", "20"])):
+        subprocess.run(
+            [sys.executable, "-m", f"rl_zoo3.{module}", *shared, *arguments], cwd=tmp_path, check=True
+        )
+    (model,) = tmp_path.glob("logs/ppo/*/*.zip")
+    assert bg.evaluate(model, deterministic=True, runs=64).mean < bg.evaluate("etc", runs=64).mean

@@ -1,0 +1,96 @@
+"""The README's and the docs' examples, and the scripts in agents/ and train/, run as written."""
+
+import json
+import re
+import runpy
+import shlex
+import sys
+
+import pytest
+from reference import ROOT
+from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
+
+import brokerage_gym as bg
+from brokerage_gym.cli.arguments import build_parser
+from brokerage_gym.sb3 import RegretCallback
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def run_script(monkeypatch, path, *arguments):
+    monkeypatch.setattr(sys, "argv", [path, *map(str, arguments)])
+    monkeypatch.syspath_prepend((ROOT / path).parent)
+    runpy.run_path(str(ROOT / path), run_name="__main__")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_pages_examples_and_links(page, tmp_path, monkeypatch):
+    text, learn = page.read_text(encoding="utf-8"), OnPolicyAlgorithm.learn
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "bids.csv").write_text("auction,bid\n1,20\n1,150\n2,290\n")
+    # One rollout is enough to show that an example runs.
+    monkeypatch.setattr(
+        OnPolicyAlgorithm, "learn", lambda self, total_timesteps, *a, **k: learn(self, 1, *a, **k)
+    )
+    names = {"__name__": "example"}
+    # A block that follows an HTML comment is for the ecosystem tests.
+    for block in re.findall(r"(?<!-->\n)```python\n(.*?)```", text, re.S):
+        exec(block, names)
+    for command in re.findall(r"^(?:.*&& )?brokerage-gym (.*?)(?: +#.*)?$", text, re.M):
+        assert build_parser().parse_args(shlex.split(command)).command
+    for target in re.findall(r"\]\((?!http)([^)#]+)", text):
+        assert (page.parent / target).exists()
+
+
+@pytest.mark.parametrize(
+    ("script", "arguments", "lines"),
+    [
+        ("paper_baselines", [], 4),
+        ("my_agent", [], 2),
+        ("grid_ucb", [], 2),
+        ("sb3_model", [1], 2),
+        ("torch_gru", [3], 3),
+    ],
+)
+def test_agent_scripts(monkeypatch, capsys, script, arguments, lines):
+    run_script(monkeypatch, f"agents/{script}.py", *arguments)
+    assert len(re.findall(r"regret \d", capsys.readouterr().out)) == lines
+
+
+@pytest.mark.parametrize(
+    ("script", "feedback"), [("ppo", "twobit"), ("ppo", "full"), ("sac", "twobit"), ("recurrent_ppo", "full")]
+)
+def test_training_is_interrupted_resumed_and_compared(monkeypatch, capsys, tmp_path, script, feedback):
+    command = [f"train/{script}.py", "--feedback", feedback, "--out", tmp_path, "--envs", 8, "--steps", 1600]
+    command += ["--evaluations", 2, "--evaluation-runs", 2, *(["--rollout", 20] if script != "sac" else [])]
+    with monkeypatch.context() as patch:
+
+        def interrupt(self):
+            raise KeyboardInterrupt
+
+        patch.setattr(RegretCallback, "_on_training_end", interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            run_script(patch, *command)
+    assert (tmp_path / "checkpoint.zip").exists()
+    assert not (tmp_path / "model.zip").exists()
+    for extra, cause in (([], "is not empty"), (["--resume", "--seed", 1], "has seed=0, not 1")):
+        with pytest.raises(SystemExit):
+            run_script(monkeypatch, *command, *extra)
+        assert cause in capsys.readouterr().err
+    run_script(monkeypatch, *command, "--resume")
+    assert re.findall(r"([\d,]+) steps:", capsys.readouterr().out) == ["1,600"]
+    assert json.loads((tmp_path / "settings.json").read_text())["feedback"] == feedback
+    assert list(tmp_path.glob("events.out.tfevents.*"))
+    for name in ("model.zip", "best.zip", *(["policy.npz"] if script == "ppo" else [])):
+        assert bg.evaluate(tmp_path / name, horizon=5, runs=2).env_id == f"BrokerageRL-{feedback}-v0"
+
+
+def test_training_seeds_share_no_market(monkeypatch, tmp_path):
+    markets = []
+    monkeypatch.setattr(
+        RegretCallback, "_on_step", lambda self: markets.append(self.training_env.get_attr("market")) or True
+    )
+    for seed in (0, 1):
+        settings = ["--envs", 64, "--steps", 1, "--rollout", 1, "--minibatches", 1, "--evaluation-runs", 2]
+        run_script(monkeypatch, "train/ppo.py", "--seed", seed, "--out", tmp_path / str(seed), *settings)
+    assert len({market for batch in markets for market in batch}) == 128
