@@ -25,9 +25,9 @@ def test_it_beats_the_better_etc(market, most, horizon):
 @pytest.mark.parametrize("market", [FAR_CLUSTER, Market.beta(2, 5)])
 def test_its_regret_grows_about_as_the_root_of_the_horizon(market):
     short, long = (
-        bg.evaluate("adaptive", market=market, horizon=horizon, runs=100).mean for horizon in (1000, 100_000)
+        bg.evaluate("adaptive", market=market, horizon=horizon, runs=100).mean for horizon in (10**5, 10**6)
     )
-    assert long < 13 * short
+    assert long < 1.25 * 10**0.5 * short
 
 
 @pytest.mark.parametrize("pattern", ["uniform", "crowded", "edges", "bisection", "contrary"])

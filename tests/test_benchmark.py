@@ -15,6 +15,19 @@ import brokerage_gym as bg
 from brokerage_gym.experiments.folder import ResultFolder
 from brokerage_gym.experiments.suite import V1
 
+PINNED_REGRETS = {
+    "smooth": (0.16653563, 2.14232049),
+    "skewed": (0.15386456, 1.58325894),
+    "many-modes": (0.22566735, 2.23016611),
+    "gaps": (0.09877243, 2.32912515),
+    "far-cluster": (0.15663263, 1.3687673),
+    "high-density": (0.00938874, 0.38283074),
+    "round-numbers": (0.34685233, 1.73791736),
+    "atoms-and-density": (0.11462423, 2.20638542),
+    "four-atoms": (0.35416133, 8.34837952),
+    "needle": (0.29594585, 10.81669637),
+    "spike": (0.15316712, 2.97125919),
+}
 AGENT_FILE = """
 import brokerage_gym as bg
 
@@ -43,15 +56,9 @@ def test_suite_v1_is_pinned():
         "baselines": {"full": ("ftmtrho",), "twobit": ("etc", "etc-blind")},
     }
     # These pin the seeding, the sampler and the baselines too.
-    found = [
-        bg.evaluate(agent, market=family, horizon=100, runs=8).mean
-        for family in V1.families
-        for agent in ("ftmtrho", "etc")
-    ]
-    assert found == pytest.approx(PINNED_REGRETS, rel=1e-6)
-
-
-PINNED_REGRETS = []
+    for family in V1.families:
+        found = [bg.evaluate(agent, market=family, horizon=100, runs=8).mean for agent in ("ftmtrho", "etc")]
+        assert found == pytest.approx(PINNED_REGRETS[family], abs=1e-6)
 
 
 def test_constant_and_random_come_last(everyone):

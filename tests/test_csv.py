@@ -55,11 +55,6 @@ def test_the_decimal_option_settles_doubt(tmp_path):
     assert read(tmp_path, 'bid\n"1,234"\n5\n', decimal=",") == Market.from_samples([1.234, 5])
 
 
-def test_a_guessed_header_is_not_silent(tmp_path):
-    with pytest.warns(UserWarning, match="line 2 .'pending'. was read as the header"):
-        read(tmp_path, "bid\npending\n3\n4\n")
-
-
 @pytest.mark.parametrize(
     ("content", "column", "cause"),
     [
@@ -74,6 +69,8 @@ def test_a_guessed_header_is_not_silent(tmp_path):
         (CLEAN.replace("12.50", "n/a"), "bid", "line 2 has 'n/a'"),
         (CLEAN.replace("12.50", "n/a"), None, "line 2 has 'n/a'"),
         (CLEAN.replace("12.50", ""), None, "line 2"),
+        ("bid\npending\n3\n4\n", None, "line 2 has 'pending': is that the header"),
+        ('bid\n3\n""\n4\n', None, "line 3 has an empty cell"),
         ("nan\n3\n4\n", None, "line 1 has 'nan'"),
         (CLEAN.replace("7", "1e999"), "bid", "line 4|too large"),
         (CLEAN + "Total,1554.25\n", "bid", "line 7.*summary row"),

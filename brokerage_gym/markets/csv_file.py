@@ -4,7 +4,6 @@ import csv
 import io
 import os
 import re
-import warnings
 from pathlib import Path
 
 import chardet
@@ -62,6 +61,10 @@ def _delimiter(text: str) -> str:
 
 
 def _rows(text: str, delimiter: str) -> list[Row]:
+    if quoted_gap := re.search(r'^""\r?$', text, re.MULTILINE):  # how one column's missing value is written
+        raise InputError(
+            f"line {len(text[: quoted_gap.end()].splitlines())} has an empty cell. Correct or remove that row"
+        )
     reader = csv.reader(
         io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True, strict=True
     )
@@ -146,10 +149,9 @@ def _check_guessed_header(above: list[Row], index: int) -> None:
             f"line {line} has {cells[index].strip()!r}, which is neither a number nor a column's name"
         )
     if len(above) > 1 and above[-2][0] == line - 1 and "".join(above[-2][1][index : index + 1]).strip():
-        warnings.warn(
-            f"line {line} ({cells[index]!r}) was read as the header and the text above it as a title. "
-            "Name the column to make sure",
-            stacklevel=5,
+        raise InputError(
+            f"line {line} has {cells[index].strip()!r}: is that the header below a title, or text among the "
+            "numbers? Name the column with column= (--column), or correct that row"
         )
 
 
