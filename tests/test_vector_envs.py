@@ -52,6 +52,19 @@ def test_native_equals_sync_over_episodes_and_partial_resets(env_id, mode, kwarg
         assert list(native.unwrapped.markets) == [env.unwrapped.market for env in sync.envs]
 
 
+@pytest.mark.parametrize("market", ["smooth", "gaps"])
+def test_a_large_batch_draws_in_blocks_and_still_replays_the_single_env(market):
+    envs = gym.make_vec("BrokerageEnv-full", 256, market=market, horizon=150, autoreset_mode="SameStep")
+    env, mask = gym.make("BrokerageEnv-full", market=market, horizon=150), np.arange(256) == 255
+    envs.reset(seed=1), env.reset(seed=256)
+    for step in range(400):
+        observation, _, terminated, _, _ = env.step(0.5)
+        expected = env.reset()[0] if terminated else observation
+        assert envs.step(np.full(256, 0.5))[0][255].tolist() == expected.tolist()
+        if step == 70:
+            envs.reset(options={"reset_mask": mask}), env.reset()
+
+
 def test_the_autoreset_step_is_not_a_round():
     envs = bg.VectorRegretWrapper(gym.make_vec("BrokerageEnv-full", 2, market="uniform", horizon=2))
     envs.reset(seed=0)

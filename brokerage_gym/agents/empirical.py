@@ -17,11 +17,14 @@ from brokerage_gym.basics.streams import child_key
 
 # Memory: header | hash table, as int32 | an entry for each distinct value | nodes.
 # Entries and nodes are named by their offsets, and 0 is none.
-_MASK, _FREE_ENTRY, _ROOT, _FREE_NODE, _BEST, _SAFE_UNTIL, _HEADER = range(7)
+_MASK, _DISTINCT, _ROOT, _FREE_NODE, _BEST, _SAFE_UNTIL, _HEADER = range(7)
 _VALUE, _REPEATS, _NEXT_ENTRY, _ENTRY_SIZE = range(4)
 _COUNT, _SUM, _LOW, _HIGH, _MOST_REPEATS, _SPLIT, _CHILD, _ENTRIES = range(8)
 # The search keeps its stack in the nodes, so no depth of tree can overflow it.
 _COUNT_BELOW, _SUM_BELOW, _NEXT_NODE, _NODE_SIZE = range(8, 12)
+# That leaves room for 2²⁶ entries, more than the limit on an agent's memory allows.
+_TAG_BITS = 5
+_TAG_MASK = 2**_TAG_BITS - 1
 
 
 @inlined
@@ -42,8 +45,8 @@ def clear(memory: Floats, horizon: int) -> None:
     slots = _hash_slots(horizon)
     for index in range(_HEADER + slots // 2):
         memory[index] = 0.0
-    memory[_MASK], memory[_FREE_ENTRY] = slots - 1, _HEADER + slots // 2
-    memory[_ROOT] = memory[_FREE_NODE] = memory[_FREE_ENTRY] + 2 * horizon * _ENTRY_SIZE
+    memory[_MASK] = slots - 1
+    memory[_ROOT] = memory[_FREE_NODE] = _HEADER + slots // 2 + 2 * horizon * _ENTRY_SIZE
     _new_leaf(memory)
 
 
@@ -75,13 +78,18 @@ def _link(memory: Floats, leaf: int, entry: int) -> None:
 def add(memory: Floats, value: float) -> float:
     """Record a sample, and return how often that value has now been seen."""
     slots, mask = memory[_HEADER:].view(np.int32), int(memory[_MASK])
-    slot = int(child_key(np.float64(value).view(np.uint64), 0) >> np.uint64(32)) & mask
-    while slots[slot] and memory[slots[slot] + _VALUE] != value:
+    hashed = int(np.int64(child_key(np.float64(value).view(np.uint64), 0) >> np.uint64(1)))
+    slot, tag, first_entry = (hashed >> 32) & mask, hashed & _TAG_MASK, _HEADER + (mask + 1) // 2
+    # A slot holds its entry's number and a few bits of the hash, which spare most looks at other entries.
+    while slots[slot]:
+        entry = first_entry + _ENTRY_SIZE * ((slots[slot] >> _TAG_BITS) - 1)
+        if slots[slot] & _TAG_MASK == tag and memory[entry + _VALUE] == value:
+            break
         slot = (slot + 1) & mask
-    entry = int(slots[slot])
-    if not entry:
-        entry = slots[slot] = int(memory[_FREE_ENTRY])
-        memory[_FREE_ENTRY] += _ENTRY_SIZE
+    else:
+        entry = first_entry + _ENTRY_SIZE * int(memory[_DISTINCT])
+        memory[_DISTINCT] += 1.0
+        slots[slot] = (int(memory[_DISTINCT]) << _TAG_BITS) | tag
         memory[entry + _VALUE], memory[entry + _REPEATS] = value, 0.0
     repeats = memory[entry + _REPEATS] = memory[entry + _REPEATS] + 1.0
     node = int(memory[_ROOT])
@@ -142,12 +150,13 @@ def best_price(memory: Floats) -> float:
     wants_margin = memory[node + _MOST_REPEATS] > 1.0
     best = runner_up = -1.0
     price = count_below = sum_below = 0.0
-    waiting = 0
+    waiting = sides_seen = 0
     while True:
         fields = memory[node:]
         bound = _score_bound(fields, count_below, sum_below, count, total)
         if bound >= (runner_up if wants_margin else best) - round_off:
-            if fields[_LOW] < fields[_HIGH]:
+            is_one_value = fields[_LOW] == fields[_HIGH]
+            if not is_one_value and (fields[_MOST_REPEATS] > 1.0 or bound == np.inf):
                 if not fields[_CHILD]:
                     _split(memory, node)
                 left = int(fields[_CHILD])
@@ -166,11 +175,15 @@ def best_price(memory: Floats) -> float:
                 )
                 waiting = other
                 continue
-            runner_up = max(runner_up, min(best, bound))
-            if bound > best + round_off or (bound >= best - round_off and fields[_LOW] < price):
-                price = fields[_LOW]
+            # The bound is now the score of the node's nearest sample, and its others score less.
+            nearest = fields[_LOW] if fields[_LOW] * count >= total else fields[_HIGH]
+            runner_up = max(runner_up, min(best, bound) if is_one_value else bound)
+            if bound > best + round_off or (bound >= best - round_off and nearest < price):
+                price = nearest
             best = max(best, bound)
-        if not waiting:
+        sides_seen |= 1 if fields[_LOW] * count < total else 2
+        # The stack gives up nearer nodes first, and without repeats only the mean's two neighbours count.
+        if not waiting or (sides_seen == 3 and not wants_margin):
             break
         node, stacked = waiting, memory[waiting:]
         count_below, sum_below, waiting = stacked[_COUNT_BELOW], stacked[_SUM_BELOW], int(stacked[_NEXT_NODE])

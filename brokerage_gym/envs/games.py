@@ -15,6 +15,8 @@ from brokerage_gym.envs.ids import FEEDBACK_MODELS
 from brokerage_gym.markets import Market, MarketLike, resolve_market
 from brokerage_gym.markets.banks import open_bank
 
+_BLOCK_ROUNDS, _GAMES_FOR_BLOCKS = 64, 200
+
 
 class Games:
     """The truth about a batch of games. Wrappers and oracles may read it; agents never see it."""
@@ -36,10 +38,14 @@ class Games:
         self.records["reward"] = rules.REWARDS.index(one_of("reward", reward, rules.REWARDS))
         self.records["keeps_ledger"] = reward != "gain"
         self.ledgers = np.zeros((size, len(rules.LEDGER_KEYS)))
-        self.bank = open_bank(resolve_market(market), size)
+        self.bank = open_bank(source := resolve_market(market), size)
         self.every_slot = np.arange(size, dtype=np.int64)
         self.started = False
         self._time_limit = time_limit
+        # Many tables do not fit in the cache together, so each is visited once in a block of rounds.
+        # The spare columns keep the rows from falling on the same cache sets.
+        block = _BLOCK_ROUNDS if size >= _GAMES_FOR_BLOCKS and not isinstance(source, Market) else 1
+        self._upcoming = np.zeros((block, size + 4, 2))
         self._seeds, self._episodes = np.zeros(size, np.uint64), np.zeros(size, np.int64)
         self._market_keys, self._keys = np.zeros(size, np.uint64), np.zeros(size, np.uint64)
 
@@ -64,7 +70,7 @@ class Games:
         size = len(prices)
         observations, rewards = np.empty((size, 4)), np.empty(size)
         terminated, truncated = np.empty(size, np.bool_), np.empty(size, np.bool_)
-        state = self.records, self.bank.tables, self.bank.offsets, self.ledgers
+        state = self.records, self.bank.tables, self.bank.offsets, self.ledgers, self._upcoming
         finished = rules.play_all(
             *state, prices, observations, rewards, terminated, truncated, self._time_limit
         )

@@ -55,13 +55,19 @@ def feedback(game: Game) -> tuple[float, float]:
 
 
 @inlined
-def play_round(game: Game, table: Floats, ledger: Floats, price: float) -> float:
-    """Post a finite price to two new traders, and return the reward."""
+def traders(game: Game, table: Floats, played: int) -> tuple[float, float]:
+    """The valuations of the round after `played` rounds."""
+    return draw_valuation(table, uniform(game.key, 2 * played)), draw_valuation(
+        table, uniform(game.key, 2 * played + 1)
+    )
+
+
+@inlined
+def post_price(game: Game, table: Floats, ledger: Floats, price: float) -> float:
+    """Post a finite price to the traders `game.first` and `game.second`, and return the reward."""
     game.clipped += (price < 0.0) | (price > 1.0)
-    price = on_price_grid(price)
-    first = draw_valuation(table, uniform(game.key, 2 * game.played))
-    second = draw_valuation(table, uniform(game.key, 2 * game.played + 1))
-    game.price, game.first, game.second = price, first, second
+    price = game.price = on_price_grid(price)
+    first, second = game.first, game.second
     game.played += 1
     gain = gain_from_trade(price, first, second)
     if not game.keeps_ledger:
@@ -75,6 +81,12 @@ def play_round(game: Game, table: Floats, ledger: Floats, price: float) -> float
     if game.reward == GAIN_REWARD:
         return gain
     return worth if game.reward == EXPECTED_GAIN_REWARD else 0.0 - regret
+
+
+@inlined
+def play_round(game: Game, table: Floats, ledger: Floats, price: float) -> float:
+    game.first, game.second = traders(game, table, game.played)
+    return post_price(game, table, ledger, price)
 
 
 @inlined
@@ -127,6 +139,7 @@ def play_all(
     tables: Floats,
     offsets: Integers,
     ledgers: Floats,
+    upcoming: Floats,
     prices: Floats,
     observations: Floats,
     rewards: Floats,
@@ -137,15 +150,25 @@ def play_all(
     """Play a round of each unfinished game, and return how many that round finished.
 
     If the price for game i is not finite, nothing is played and the result is -1 - i.
+    `upcoming` holds each game's valuations for a block of rounds, whose length is a power of two.
     """
     for slot in range(len(games)):
         if not np.isfinite(prices[slot]) and games[slot].played < games[slot].last_round:
             return -1 - slot
+    block = len(upcoming)
+    for slot in range(len(games)):
+        game = games[slot]
+        if game.played & (block - 1) == 0:
+            table = tables[offsets[slot] :]
+            for ahead in range(min(block, game.last_round - game.played)):
+                upcoming[ahead, slot, 0], upcoming[ahead, slot, 1] = traders(game, table, game.played + ahead)
     finished = 0
     for slot in range(len(games)):
         game = games[slot]
         if game.played < game.last_round:
-            rewards[slot] = play_round(game, tables[offsets[slot] :], ledgers[slot], prices[slot])
+            row = upcoming[game.played & (block - 1), slot]
+            game.first, game.second = row[0], row[1]
+            rewards[slot] = post_price(game, tables[offsets[slot] :], ledgers[slot], prices[slot])
             write_observation(game, observations[slot])
             terminated[slot], truncated[slot] = game.played == game.horizon, game.played == time_limit
             finished += game.played == game.last_round

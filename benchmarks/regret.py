@@ -1,0 +1,110 @@
+"""The regret tables of docs/adaptive.md and docs/training.md, as Markdown.
+
+python benchmarks/regret.py families --agents adaptive --feedback twobit --horizons 1000,10000
+python benchmarks/regret.py growth
+"""
+
+import argparse
+import math
+
+import numpy as np
+from scipy import stats
+
+import brokerage_gym as bg
+from brokerage_gym.agents.specs import split_specs
+from brokerage_gym.experiments.suite import BOUNDED_FAMILIES
+
+BASELINES = {"full": ("ftm",), "twobit": ("etc", "etc-blind")}
+UNSEEN = BOUNDED_FAMILIES[1:]
+GROUPS = {"test priors": UNSEEN, "all six": BOUNDED_FAMILIES}
+
+
+def show(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def ratio_text(own: list[bg.Result], baseline: list[bg.Result]) -> str:
+    """The geometric mean of the ratios of mean regret, with a paired bootstrap interval over runs."""
+    regrets = np.array([[result.regret for result in results] for results in (own, baseline)])
+
+    def ratio(runs: np.ndarray) -> float:
+        means = regrets[..., runs].mean(axis=-1)
+        return stats.gmean(means[0] / means[1])
+
+    runs = np.arange(regrets.shape[-1])
+    low, high = stats.bootstrap(
+        (runs,), ratio, n_resamples=1000, method="percentile", rng=0
+    ).confidence_interval
+    return f"{ratio(runs):.3g} [{low:.3g}, {high:.3g}]"
+
+
+def families(arguments: argparse.Namespace) -> None:
+    """A row for each agent and horizon: its mean regret as a ratio to the baseline's."""
+    markets = (*BOUNDED_FAMILIES, "uniform")
+    show("agent", "T", *markets, *GROUPS)
+    show(*["---"] * (2 + len(markets) + len(GROUPS)))
+    for horizon in map(int, arguments.horizons.split(",")):
+        trial = {
+            "feedback": arguments.feedback,
+            "horizon": horizon,
+            "runs": arguments.runs,
+            "seed": arguments.seed,
+        }
+        baseline = {
+            market: min(
+                (bg.evaluate(name, market=market, **trial) for name in BASELINES[arguments.feedback]),
+                key=lambda result: result.mean,
+            )
+            for market in markets
+        }
+        show(
+            "the baseline's regret",
+            f"{horizon:,}",
+            *(f"{result.mean:.3g}" for result in baseline.values()),
+            "",
+            "",
+        )
+        for agent in split_specs(arguments.agents):
+            own = {market: bg.evaluate(agent, market=market, **trial) for market in markets}
+            groups = [*([market] for market in markets), *GROUPS.values()]
+            texts = [
+                ratio_text([own[name] for name in group], [baseline[name] for name in group])
+                for group in groups
+            ]
+            show(agent, f"{horizon:,}", *texts)
+
+
+def growth(arguments: argparse.Namespace) -> None:
+    """Regret divided by √T, which is flat for the rate √T."""
+    crowd, cluster = bg.Market.uniform(0.1, 0.3), bg.Market.uniform(0.9, 0.95)
+    markets = {
+        "smooth": "smooth",
+        "uniform": "uniform",
+        "spike, M = 4": bg.Market.spike(4, 1),
+        "2% far away": bg.Market.mixture([crowd, cluster], [0.98, 0.02]),
+    }
+    horizons = [10**power for power in range(3, 7)]
+    show("market", "agent", *(f"T = {horizon:,}" for horizon in horizons))
+    show(*["---"] * (2 + len(horizons)))
+    for name, market in markets.items():
+        trial = {"market": market, "runs": arguments.runs, "seed": arguments.seed}
+        for label, agents in {"adaptive": ["adaptive"], "the better ETC": BASELINES["twobit"]}.items():
+            texts = []
+            for horizon in horizons:
+                results = [bg.evaluate(agent, horizon=horizon, **trial) for agent in agents]
+                best = min(results, key=lambda result: result.mean)
+                mean, reach = np.array([best.mean, best.interval[1] - best.mean]) / math.sqrt(horizon)
+                texts.append(f"{mean:.3f} ± {reach:.3f}")
+            show(name, label, *texts)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("table", choices=["families", "growth"])
+    parser.add_argument("--agents", default="adaptive")
+    parser.add_argument("--feedback", default="twobit", choices=BASELINES)
+    parser.add_argument("--horizons", default="1000")
+    parser.add_argument("--runs", type=int, default=2048)
+    parser.add_argument("--seed", type=int, default=2027, help="the default was not used for any tuning")
+    arguments = parser.parse_args()
+    {"families": families, "growth": growth}[arguments.table](arguments)
