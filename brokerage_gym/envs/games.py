@@ -15,7 +15,7 @@ from brokerage_gym.envs.ids import FEEDBACK_MODELS
 from brokerage_gym.markets import Market, MarketLike, resolve_market
 from brokerage_gym.markets.banks import open_bank
 
-_BLOCK_ROUNDS, _GAMES_FOR_BLOCKS = 64, 200
+_BLOCK_ROUNDS, _GAMES_FOR_BLOCKS = 32, 200
 
 
 class Games:
@@ -43,9 +43,8 @@ class Games:
         self.started = False
         self._time_limit = time_limit
         # Many tables do not fit in the cache together, so each is visited once in a block of rounds.
-        # The spare columns keep the rows from falling on the same cache sets.
         block = _BLOCK_ROUNDS if size >= _GAMES_FOR_BLOCKS and not isinstance(source, Market) else 1
-        self._upcoming = np.zeros((block, size + 4, 2))
+        self._upcoming = np.zeros((size, block, 2))
         self._seeds, self._episodes = np.zeros(size, np.uint64), np.zeros(size, np.int64)
         self._market_keys, self._keys = np.zeros(size, np.uint64), np.zeros(size, np.uint64)
 

@@ -14,6 +14,7 @@ from brokerage_gym.markets.table import (
     expected_gain,
     locate,
     on_price_grid,
+    warm_up,
 )
 
 REWARDS = ("gain", "expected_gain", "regret")
@@ -155,18 +156,20 @@ def play_all(
     for slot in range(len(games)):
         if not np.isfinite(prices[slot]) and games[slot].played < games[slot].last_round:
             return -1 - slot
-    block = len(upcoming)
+    block = upcoming.shape[1]
     for slot in range(len(games)):
         game = games[slot]
         if game.played & (block - 1) == 0:
             table = tables[offsets[slot] :]
+            if block > 1:
+                upcoming[slot, 0, 0] = warm_up(table, 2 * block)
             for ahead in range(min(block, game.last_round - game.played)):
-                upcoming[ahead, slot, 0], upcoming[ahead, slot, 1] = traders(game, table, game.played + ahead)
+                upcoming[slot, ahead, 0], upcoming[slot, ahead, 1] = traders(game, table, game.played + ahead)
     finished = 0
     for slot in range(len(games)):
         game = games[slot]
         if game.played < game.last_round:
-            row = upcoming[game.played & (block - 1), slot]
+            row = upcoming[slot, game.played & (block - 1)]
             game.first, game.second = row[0], row[1]
             rewards[slot] = post_price(game, tables[offsets[slot] :], ledgers[slot], prices[slot])
             write_observation(game, observations[slot])

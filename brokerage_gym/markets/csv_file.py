@@ -6,8 +6,8 @@ import os
 import re
 from pathlib import Path
 
-import chardet
 import clevercsv
+from bs4.dammit import UnicodeDammit
 
 from brokerage_gym.basics.arrays import Floats
 from brokerage_gym.basics.checks import InputError, one_of
@@ -46,9 +46,9 @@ def _read_text(path: Path) -> str:
         content = b"" if path.stat().st_size > MAX_FILE_BYTES else file.read(MAX_FILE_BYTES + 1)
     if max(path.stat().st_size, len(content)) > MAX_FILE_BYTES:
         raise InputError(f"the file is larger than the limit of {MAX_FILE_BYTES // 2**20} MiB")
-    encoding = chardet.detect(content)["encoding"] if content else "ascii"
-    text = "\0" if encoding is None else content.decode(encoding, errors="replace")
-    if "\0" in text:
+    # A file of numbers has too few letters for a statistical guess, so the usual encodings come first.
+    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup
+    if text is None or "\0" in text:
         raise InputError("this is not a text file. Save a spreadsheet as CSV first")
     return text
 

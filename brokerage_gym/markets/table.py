@@ -17,6 +17,7 @@ KNOTS, COLUMNS, MEAN, OPTIMAL_PRICE, OPTIMAL_GAIN, DENSITY_BOUND, HEADER = range
 # A column holds a threshold, then (start, stretch) for the piece on each side of it.
 COLUMN_WIDTH = 5
 BELOW, UP_TO, INTEGRAL, DENSITY, KNOT_WIDTH = range(5)
+_LINE = 8  # floats in a cache line
 
 
 def table_size(knots: int, pieces: int) -> int:
@@ -52,6 +53,18 @@ def draw_valuation(table: Floats, uniform: float) -> float:
     side = np.uint64(fraction >= table[at])
     at += np.uint64(1) + side + side
     return float(min(table[at] + table[at + np.uint64(1)] * abs(np.float64(side) - fraction), 1.0))
+
+
+@inlined
+def warm_up(table: Floats, draws: int) -> float:
+    """Read the sampler's cache lines in order, which beats missing them at random in the next `draws`.
+
+    Store the result, or the compiler drops the reads.
+    """
+    total = 0.0
+    for at in range(HEADER, min(_first_knot(table), HEADER + _LINE * draws), _LINE):
+        total += table[at]
+    return total
 
 
 @inlined
