@@ -231,7 +231,7 @@ def other_rows(cartpole: dict, scratch: Path) -> Iterator[Row]:
     yield Row("`Market.from_samples`, 10⁶ values", lambda: bg.Market.from_samples(samples) and 1)
     yield Row("`Market.from_csv`, 10⁶ rows", lambda: bg.Market.from_csv(file, "bid") and 1)
     suite = bg.benchmark(quick=True)
-    manifest = {"settings": {"seed": 0}, "agents": [], "versions": {}}
+    manifest = {"settings": {"seed": 0}, "agents": [], "options": {}, "versions": {}}
     yield Row(
         "writing report.html", lambda: render_report(suite.suite, list(suite.scores), suite, manifest) and 1
     )

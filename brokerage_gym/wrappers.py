@@ -79,7 +79,7 @@ class VectorRegretWrapper(VectorWrapper, RecordConstructorArgs):
         mask = (options or {}).get("reset_mask", self._everyone)
         observations, infos = self.env.reset(seed=seed, options=options)
         mask = np.asarray(mask)
-        _report(infos, self._native.games.ledgers * mask[:, None], mask)
+        _report(infos, np.where(mask[:, None], self._native.games.ledgers, 0.0), mask)
         return observations, infos
 
     def step(self, actions: Any) -> tuple[Any, Array, Array, Array, dict[str, Any]]:

@@ -12,7 +12,9 @@ import pytest
 from reference import RunningMean
 
 import brokerage_gym as bg
+from brokerage_gym.agents.policies import PolicyOptions
 from brokerage_gym.experiments.folder import ResultFolder
+from brokerage_gym.experiments.stamps import stamp
 from brokerage_gym.experiments.suite import V1
 
 PINNED_REGRETS = {
@@ -140,6 +142,43 @@ def test_a_crash_is_named_and_loses_nothing_else(cli, tmp_path):
     assert "ftm " in out
     assert set(pd.read_csv(tmp_path / "out/summary.csv").agent) == {"ftm", "ftmtrho"}
     assert "mine.py:Mine failed" in (tmp_path / "out/report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("body", "jobs", "cause"),
+    [("def __init__(self): {}['rate']", 1, "KeyError"), ("def act(self): os._exit(1)", 2, "worker died")],
+)
+def test_a_broken_constructor_or_a_dead_worker_is_named(cli, tmp_path, body, jobs, cause):
+    (tmp_path / "mine.py").write_text(f"import os, brokerage_gym as bg\nclass Mine(bg.Agent):\n    {body}")
+    code, _, errors = cli(
+        "compare", "--agents", "mine.py:Mine,ftm", "--jobs", jobs, "--runs", 2, "--out", "out"
+    )
+    assert code == 1
+    assert "mine.py:Mine failed" in errors
+    assert cause in errors
+    assert list(pd.read_csv(tmp_path / "out/summary.csv").agent) == ["ftm"]
+
+
+def test_a_module_that_the_agent_imports_is_part_of_its_stamp(tmp_path, monkeypatch):
+    (tmp_path / "mine.py").write_text("import own_prices\n" + AGENT_FILE.format("own_prices.PRICE"))
+    monkeypatch.syspath_prepend(tmp_path)
+    stamps = []
+    for price in (0.5, 0.5, 0.25):
+        (tmp_path / "own_prices.py").write_text(f"PRICE = {price}")
+        bg.evaluate(f"{tmp_path}/mine.py:Mine", feedback="full", horizon=1, runs=1)
+        stamps.append(stamp([f"{tmp_path}/mine.py:Mine"], PolicyOptions(), 1))
+    assert stamps[0] == stamps[1] != stamps[2]
+
+
+def test_a_row_of_checkpoints_has_an_interval_over_them():
+    prices = [f"constant(price={price})" for price in (0.1, 0.5, 0.6)]
+    outcome = bg.benchmark({"row": prices, **{spec: spec for spec in prices}}, quick=True, feedback="full")
+    scores = {score.agent: score for score in outcome.scores}
+    row, values = scores["row"], [scores[spec].overall.value for spec in prices]
+    assert row.overall.high == pytest.approx(
+        np.mean(values) + 4.3027 * np.std(values, ddof=1) / 3**0.5, rel=1e-4
+    )
+    assert row.conditions == "interval over 3 checkpoints"
 
 
 @pytest.mark.parametrize("edited", [False, True])

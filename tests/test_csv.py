@@ -53,6 +53,19 @@ def test_files_without_a_header(tmp_path):
     assert read(tmp_path, "1,20\n2,30\n", decimal=",") == Market.from_samples([1.2, 2.3])
 
 
+@pytest.mark.parametrize("header", ["", "name;bid\n", "Spring sale\nname;bid\n"])
+@pytest.mark.parametrize("delimiter", [";", "\t"])
+def test_commas_in_every_row_are_not_taken_for_the_delimiter(tmp_path, header, delimiter):
+    content = (header + "Smith, J;12,50\nDoe, K;130,25\n" * 600).replace(";", delimiter)
+    assert read(tmp_path, content) == Market.from_samples([12.5, 130.25] * 600)
+
+
+def test_a_header_that_is_a_number(tmp_path):
+    assert read(tmp_path, ",0\n0,12\n1,15\n", "0") == Market.from_samples([12, 15])
+    assert read(tmp_path, "bidder,2024\nann,12\nbob,15\n", "2024") == Market.from_samples([12, 15])
+    assert read(tmp_path, "0\n0.5\n1\n") == Market.from_samples([0, 0.5, 1])
+
+
 def test_the_decimal_option_settles_doubt(tmp_path):
     assert read(tmp_path, 'bid\n"1,234"\n5\n', decimal=".") == Market.from_samples([1234, 5])
     assert read(tmp_path, 'bid\n"1,234"\n5\n', decimal=",") == Market.from_samples([1.234, 5])
@@ -80,6 +93,20 @@ def test_the_decimal_option_settles_doubt(tmp_path):
         (CLEAN.replace("c,", '"c,'), "bid", "quote"),
         ("bid\n$5\n€6\n", None, "mixes currencies"),
         (CLEAN, "bids", "Did you mean 'bid'"),
+        ("name,bid\nann,\nbob,12\n", "2", "line 2 has ''"),
+        ("bid\nn/a\nn/a\n12\n13\n", "1", "line 3 has 'n/a'"),
+        ("name,bid\nann,\nal,pass\nbob,12\n", None, "line 3 has 'pass'"),
+        ("12 USD\n13\n14\n", None, "line 1 has '12 USD'"),
+        ("#DIV/0!\n13\n14\n", None, "line 1 has '#DIV/0!'"),
+        ("0\n120.5\n130.0\n", None, "valuation or the column's name"),
+        (",0\n0,120\n1,130\n", "2", "valuation or the column's name"),
+        ("bidder,2024\nann,12\nbob,15\n", None, "valuation or the column's name"),
+        ("Auction export\n1,50\n2,75\n3,120\n", None, "several columns.*decimal"),
+        ("Gebot\n950 €\n1.250 €\n", None, "line 3 .* ambiguous"),
+        ("id bid\n1 250\n2 300\n", None, "one number or two columns"),
+        (CLEAN + "Total,25\nCount,2\n", None, "line 7 .* summary row"),
+        (CLEAN.replace("b,", "Subtotal,"), None, "line 3 .* summary row"),
+        ("id,bid,note\n1,1,250\n2,300\n", "bid", "unquoted delimiter"),
         ("bid,Bid\n1,2\n", "bid", "2 columns named"),
         ("1,20\n2,30\n", "bid", "no header"),
         ("", None, "no numbers"),

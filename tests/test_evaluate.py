@@ -151,3 +151,12 @@ def posting(price):
 def test_bad_calls_are_refused(agent, kwargs, cause):
     with pytest.raises(bg.InputError, match=cause):
         bg.evaluate(agent, **kwargs)
+
+
+def test_an_override_of_predict_is_not_bypassed():
+    class Zero(bg.agents.FollowTheMean):
+        def predict(self, observation, *arguments, **options):
+            return np.zeros(1), None
+
+    with pytest.raises(bg.InputError, match=r"bypass Zero\.predict"):
+        bg.evaluate(Zero)

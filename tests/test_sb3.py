@@ -61,6 +61,16 @@ def test_baselines_run_in_evaluate_policy(make, name):
     assert returns[:4] == pytest.approx(-bg.evaluate(name, **TRIAL).regret, abs=1e-5)
 
 
+@pytest.mark.parametrize("native", [True, False])
+def test_etc_is_told_m_in_evaluate_policy(native):
+    settings = {"horizon": 20, "reward": "regret"}
+    envs = DummyVecEnv([lambda: gym.make("BrokerageEnv-twobit", **settings)] * 4)
+    envs = VecMonitor(make_vec_env("BrokerageEnv-twobit", 4, **settings) if native else envs)
+    envs.seed(bg.derive_seed(0, "evaluation"))
+    returns, _ = evaluate_policy(bg.make_agent("etc").attach(envs), envs, 4, return_episode_rewards=True)
+    assert returns == pytest.approx(-bg.evaluate("etc", **TRIAL).regret, abs=1e-5)
+
+
 def regret_by_hand(model, env_id, normalizer=None, **kwargs):
     envs = bg.VectorRegretWrapper(gym.make_vec(env_id, 4, horizon=20, **kwargs))
     (observations, _), state = envs.reset(seed=bg.derive_seed(0, "evaluation")), None
@@ -127,6 +137,28 @@ def test_vecnormalize_statistics_are_found_or_asked_for(tmp_path):
     envs.save(tmp_path / "stats.pkl")
     named = bg.evaluate(f"{tmp_path}/bare.zip(vecnormalize='{tmp_path}/stats.pkl')", **TRIAL)
     assert named.mean == bg.evaluate(model, **TRIAL).mean
+    envs.save(tmp_path / "vecnormalize.pkl")
+    assert bg.evaluate(tmp_path / "bare.zip", **TRIAL).mean == named.mean
+    model.learn(10)
+    envs.save(tmp_path / "vecnormalize.pkl")
+    with pytest.raises(bg.InputError, match="clearly its own"):
+        bg.evaluate(tmp_path / "bare.zip")
+
+
+def test_a_record_lapses_when_the_model_trains_on(tmp_path):
+    save_model(A2C("MlpPolicy", gym.make("BrokerageEnv-full")), tmp_path / "full.zip")
+    model = A2C.load(tmp_path / "full.zip", make_vec_env("BrokerageEnv-twobit", 2)).learn(10)
+    assert bg.evaluate(model, **TRIAL).feedback == "twobit"
+    model.save(tmp_path / "tuned.zip")
+    with pytest.raises(bg.InputError, match="Give env_id"):
+        bg.evaluate(tmp_path / "tuned.zip")
+
+
+def test_the_mode_applies_to_an_instance_and_leaves_it_alone():
+    policy = TrainedPolicy.shipped("full")
+    sampled = bg.evaluate(policy, deterministic=False, **TRIAL)
+    assert (sampled.mode, policy.deterministic) == ("sampled", True)
+    assert sampled.mean == bg.evaluate("ppo", feedback="full", deterministic=False, **TRIAL).mean
 
 
 @pytest.mark.parametrize("env_id", ALL_IDS)

@@ -58,3 +58,13 @@ def test_the_wrong_kind_of_env_is_refused():
         bg.RegretWrapper(gym.make_vec("BrokerageEnv-full", 2))
     with pytest.raises(bg.InputError, match=r"wrappers=\[RegretWrapper\]"):
         bg.VectorRegretWrapper(gym.make_vec("BrokerageEnv-full", 2, "sync"))
+
+
+def test_a_wrapper_added_in_mid_episode_claims_no_total():
+    env = gym.make("BrokerageEnv-full", market="uniform")
+    env.reset(seed=0), env.step(0.0)
+    env = bg.RegretWrapper(env)
+    info = env.step(0.0)[4]
+    assert (info["regret"], np.isnan(info["cumulative_regret"])) == (0.25, True)
+    env.reset()
+    assert env.step(0.0)[4]["cumulative_regret"] == 0.25

@@ -9,8 +9,9 @@ import sys
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
+import numpy as np
 import torch
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.callbacks import BaseCallback
@@ -40,6 +41,16 @@ class RunSettings:
     evaluation_runs: int = 512
     threads: int = 1
     """For torch. These networks are too small to gain from more."""
+
+    def __post_init__(self) -> None:
+        for name, value in asdict(self).items():
+            if type(value) is int and name != "seed" and value < 1:
+                _refuse(f"{name} must be at least 1, not {value}")
+
+
+def _refuse(cause: object) -> NoReturn:
+    print(f"error: {cause}", file=sys.stderr)
+    sys.exit(2)
 
 
 class Checkpoint(BaseCallback):
@@ -76,31 +87,30 @@ def train(
     **env_kwargs: Any,
 ) -> tuple[BaseAlgorithm, Path]:
     """Train `new_model(env, seed)`, or resume it, and return it with its folder."""
-    torch.set_num_threads(settings.threads)
     folder = Path(settings.out or f"runs/{algorithm.__name__.lower()}-{settings.feedback}-{settings.seed}")
     try:
         env = make_vec_env(f"BrokerageRL-{settings.feedback}-v0", envs, market=settings.market, **env_kwargs)
+        horizon = round(float(np.median(env.get_attr("horizon"))))
         regret = RegretCallback(
-            max(steps // max(settings.evaluations, 1), 1),
+            max(steps // settings.evaluations, 1),
             folder / "best.zip",
             market=settings.market,
+            horizon=horizon,
             runs=settings.evaluation_runs,
             deterministic=deterministic,
             verbose=1,
         )
+        torch.set_num_threads(settings.threads)
         network_seed = bg.derive_seed(settings.seed, "network") % 2**32
-        _claim(folder, settings)
-    except bg.InputError as error:
-        print(f"error: {error}", file=sys.stderr)
-        sys.exit(2)
-
-    if (folder / "checkpoint.zip").exists():
-        model = algorithm.load(folder / "checkpoint.zip", env, device="cpu")
-        model.set_random_seed((network_seed + model.num_timesteps) % 2**32)
-        if isinstance(model, OffPolicyAlgorithm):
-            model.load_replay_buffer(folder / "replay_buffer.pkl")
-    else:
+        # Made even to resume, so that settings that SB3 refuses never claim a folder.
         model = new_model(env, network_seed)
+        _claim(folder, settings)
+        if (folder / "checkpoint.zip").exists():
+            model = _resume(algorithm, folder, env)
+            model.set_random_seed((network_seed + model.num_timesteps) % 2**32)
+    except (ValueError, AssertionError) as error:
+        _refuse(error)
+
     # The model has just seeded the env with its own 32-bit seed. A resumed run gets new markets too.
     env.seed(bg.derive_seed(settings.seed, f"training from step {model.num_timesteps}"))
     regret.best_regret = getattr(model, "best_regret", math.inf)
@@ -109,8 +119,19 @@ def train(
         callbacks = [regret, Checkpoint(folder, regret)]
         model.learn(steps - model.num_timesteps, callbacks, reset_num_timesteps=False, progress_bar=True)
     save_model(model, folder / "model.zip", deterministic)
-    print(f"Compare it with: brokerage-gym compare --agents {folder / 'model.zip'},etc,ftm")
+    baseline = "ftm" if settings.feedback == "full" else "etc"
+    print(f"Compare it with: brokerage-gym compare --agents {folder / 'model.zip'},{baseline}")
     return model, folder
+
+
+def _resume(algorithm: type[BaseAlgorithm], folder: Path, env: VecEnv) -> BaseAlgorithm:
+    try:
+        model = algorithm.load(folder / "checkpoint.zip", env, device="cpu")
+        if isinstance(model, OffPolicyAlgorithm):
+            model.load_replay_buffer(folder / "replay_buffer.pkl")
+    except Exception as error:  # A damaged archive can fail in zipfile, json, pickle or torch.
+        raise bg.InputError(f"the checkpoint in {folder} is not readable: {error}") from error
+    return model
 
 
 def _claim(folder: Path, settings: RunSettings) -> None:
@@ -129,6 +150,8 @@ def _claim(folder: Path, settings: RunSettings) -> None:
         saved = json.loads(file.read_text())
     except (OSError, ValueError) as error:
         raise bg.InputError(f"{folder} holds no run to resume: {error}") from None
+    if (folder / "model.zip").exists() and not (folder / "checkpoint.zip").exists():
+        raise bg.InputError(f"the run in {folder} is finished, and starting again would overwrite model.zip")
     for name, value in wanted.items():
         if saved.get(name) != value:
             raise bg.InputError(f"the run in {folder} has {name}={saved.get(name)!r}, not {value!r}")

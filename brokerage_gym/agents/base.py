@@ -12,8 +12,9 @@ import numpy as np
 from brokerage_gym.agents.crew import Crew, Roster
 from brokerage_gym.basics.arrays import Array, Floats32
 from brokerage_gym.basics.checks import InputError, one_of
-from brokerage_gym.envs.games import Games, as_price
-from brokerage_gym.envs.ids import FEEDBACK_MODELS
+from brokerage_gym.envs.games import as_price
+from brokerage_gym.envs.ids import FEEDBACK_MODELS, agreed_feedback
+from brokerage_gym.envs.truth import Truth, truth_of
 
 if TYPE_CHECKING:
     from brokerage_gym.markets import Market
@@ -39,7 +40,7 @@ class Agent:
 
     _PREDICT_STATE: ClassVar[tuple[str, ...]] = ("_roster", "_games", "_rng")
     _roster: Roster | None = None
-    _games: Games | None = None
+    _games: Truth | None = None
     _rng: np.random.Generator | None = None
 
     def reset(self, horizon: int, rng: np.random.Generator) -> None:
@@ -57,9 +58,7 @@ class Agent:
 
         The agent learns the horizon and whatever it `needs`, and a wrong feedback model is refused.
         """
-        games = getattr(getattr(env, "unwrapped", env), "games", None)
-        if not isinstance(games, Games):
-            raise InputError(f"attach() needs a brokerage env or native vector env, not {env}")
+        games = truth_of(env)
         check_agent(self, games.feedback)
         self._games, self._roster, self._rng = games, None, np.random.default_rng(seed)
         return self
@@ -118,10 +117,7 @@ def check_agent(agent: Agent, feedback: str | None) -> None:
         one_of(f"need of {name}", need, NEEDS)
     if agent.feedback is not None:
         one_of(f"feedback of {name}", agent.feedback, FEEDBACK_MODELS)
-        if feedback not in (None, agent.feedback):
-            raise InputError(
-                f"{name} needs {agent.feedback} feedback, but this game gives {feedback} feedback"
-            )
+    agreed_feedback(feedback, agent.feedback, name)
 
 
 def fresh_copy(agent: Agent) -> Agent:
@@ -138,12 +134,12 @@ def fresh_copy(agent: Agent) -> Agent:
         ) from error
 
 
-def brief(agent: Agent, games: Games | None, slot: int) -> None:
+def brief(agent: Agent, games: Truth | None, slot: int) -> None:
     """Tell the agent what it declared that it needs about the market, and nothing more."""
     if games is not None and "density_bound" in agent.needs:
-        agent.density_bound = games.markets[slot].density_bound
+        agent.density_bound = games.market(slot).density_bound
     if games is not None and "market" in agent.needs:
-        agent.market = games.markets[slot]
+        agent.market = games.market(slot)
 
 
 def checked_price(agent: Agent, price: object) -> float:
@@ -162,13 +158,13 @@ class _Copies(Crew):
         self._template = fresh_copy(agent)
         self._agents: dict[int, Agent] = {}
 
-    def start(self, slot: int, horizon: int, seed: int, games: Games | None) -> float:
+    def start(self, slot: int, horizon: int, seed: int, games: Truth | None) -> float:
         agent = self._agents[slot] = fresh_copy(self._template)
         brief(agent, games, slot)
         agent.reset(horizon, np.random.default_rng(seed))
         return checked_price(agent, agent.act())
 
-    def advance(self, moving: Array, rows: Array, played: Array, prices: Array, games: Games | None) -> None:
+    def advance(self, moving: Array, rows: Array, played: Array, prices: Array, games: Truth | None) -> None:
         for slot in np.flatnonzero(moving).tolist():
             agent, (first, second, _, progress) = self._agents[slot], rows[slot].tolist()
             gain = (games.last_gain(slot),) if games is not None and "gain" in agent.needs else ()

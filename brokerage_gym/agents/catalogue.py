@@ -14,7 +14,7 @@ from brokerage_gym.agents.follow_the_rho import FollowTheRho
 from brokerage_gym.agents.trained import TrainedPolicy
 from brokerage_gym.agents.yardsticks import ConstantPrice, Oracle, RandomPrice
 from brokerage_gym.basics.checks import InputError, one_of
-from brokerage_gym.envs.ids import FEEDBACK_MODELS
+from brokerage_gym.envs.ids import FEEDBACK_MODELS, agreed_feedback
 
 Made = TypeVar("Made")
 
@@ -50,9 +50,8 @@ def make_agent(name: str, feedback: str | None = None, **kwargs: Any) -> Agent:
         raise InputError(
             f"there is one {name} agent for each feedback model: give feedback='full' or 'twobit'"
         )
-    if feedback is not None and one_of("feedback", feedback, FEEDBACK_MODELS) not in models:
-        raise InputError(f"{name} needs {models[0]} feedback, but this game gives {feedback} feedback")
-    agent = call_with(BUILT_IN[feedback or models[0]][name], name, kwargs)
+    model = agreed_feedback(feedback, models[0] if len(models) == 1 else None, name) or models[0]
+    agent = call_with(BUILT_IN[model][name], name, kwargs)
     check_agent(agent, feedback)
     return agent
 

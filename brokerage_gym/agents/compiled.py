@@ -11,7 +11,7 @@ from brokerage_gym.agents.crew import Crew
 from brokerage_gym.basics.arrays import Array, Flags, Floats, Floats32, Integers, Keys
 from brokerage_gym.basics.checks import MAX_AGENT_BYTES, MAX_HORIZON, InputError, whole_number
 from brokerage_gym.basics.jit import compiled
-from brokerage_gym.envs.games import Games
+from brokerage_gym.envs.truth import Truth
 from brokerage_gym.markets.table import on_price_grid
 
 
@@ -57,7 +57,8 @@ class CompiledAgent(Agent):
         if 8 * games * size > MAX_AGENT_BYTES:
             raise InputError(
                 f"{type(self).__name__} would need {8 * games * size / 2**30:.0f} GiB for {games:,} "
-                f"game(s) of horizon {horizon:,}; the limit is {MAX_AGENT_BYTES // 2**30} GiB"
+                f"game(s) of horizon {horizon:,}; the limit is {MAX_AGENT_BYTES // 2**30} GiB. If that "
+                "is not the env's horizon, call agent.attach(env)"
             )
         return np.zeros((games, size))
 
@@ -71,7 +72,9 @@ class CompiledAgent(Agent):
         return _Kernels(self, size) if self.runs_compiled else super().crew(size)
 
     def reset(self, horizon: int, rng: np.random.Generator) -> None:
-        self._horizon = whole_number("horizon", horizon, 1, MAX_HORIZON)
+        whole_number("horizon", horizon, 1, MAX_HORIZON)
+        for need in {"density_bound", "market"} & set(self.needs) - vars(self).keys():
+            raise InputError(f"{type(self).__name__} needs the {need}: set agent.{need} before reset()")
         self._alone, self._played = _Kernels(self, 1), np.zeros(1, np.int64)
         self._prices = np.array([self._alone.start(0, horizon, int(rng.integers(2**62)), None)])
 
@@ -119,7 +122,7 @@ class _Kernels(Crew):
         self._horizons, self._settings = np.zeros(size, np.int64), np.zeros(size)
         self._noise = np.zeros(size, np.uint64)
 
-    def start(self, slot: int, horizon: int, seed: int, games: Games | None) -> float:
+    def start(self, slot: int, horizon: int, seed: int, games: Truth | None) -> float:
         agent, (size, width) = self._agent, self._memory.shape
         if agent.memory_size(horizon) > width:
             grown = agent.new_memory(size, horizon)
@@ -135,6 +138,6 @@ class _Kernels(Crew):
         _stepper(agent.algorithm)(*own, agent.weights, *opening, price)
         return price.item()
 
-    def advance(self, moving: Array, rows: Array, played: Array, prices: Array, games: Games | None) -> None:
+    def advance(self, moving: Array, rows: Array, played: Array, prices: Array, games: Truth | None) -> None:
         state = self._memory, self._horizons, self._settings, self._noise, self._agent.weights
         _stepper(self._agent.algorithm)(*state, moving, rows, played, prices)

@@ -7,7 +7,7 @@ import numpy as np
 from brokerage_gym.basics.arrays import Array, Flags, Floats, Floats32, Integers
 from brokerage_gym.basics.checks import MAX_HORIZON, InputError
 from brokerage_gym.basics.jit import compiled
-from brokerage_gym.envs.games import Games
+from brokerage_gym.envs.truth import Truth
 
 _DEFAULT_HORIZON = 1000
 _STARTS, _OUT_OF_STEP, _NOT_BITS = 1, 2, 4
@@ -20,11 +20,11 @@ class Crew(ABC):
     """Whether the agent reads the posted price from the observation, and does not assume its own."""
 
     @abstractmethod
-    def start(self, slot: int, horizon: int, seed: int, games: Games | None) -> float:
+    def start(self, slot: int, horizon: int, seed: int, games: Truth | None) -> float:
         """Begin an episode in one game, and return its first price."""
 
     @abstractmethod
-    def advance(self, moving: Array, rows: Array, played: Array, prices: Array, games: Games | None) -> None:
+    def advance(self, moving: Array, rows: Array, played: Array, prices: Array, games: Truth | None) -> None:
         """Show each `moving` game its row of feedback, and write its next price."""
 
 
@@ -55,16 +55,14 @@ class Roster:
     """The `state` of `predict`: how far each game has come, and the crew that plays them."""
 
     def __init__(
-        self, crew: Crew, size: int, feedback: str | None, games: Games | None, rng: np.random.Generator
+        self, crew: Crew, size: int, feedback: str | None, games: Truth | None, rng: np.random.Generator
     ) -> None:
-        if games is not None and len(games.records) != size:
+        if games is not None and len(games.horizons) != size:
             raise InputError(
-                f"the agent is attached to {len(games.records)} envs but got {size} observations"
+                f"the agent is attached to {len(games.horizons)} envs but got {size} observations"
             )
         self._crew, self._games, self._rng, self._two_bit = crew, games, rng, feedback == "twobit"
-        self._horizons = np.full(
-            size, _DEFAULT_HORIZON if games is None else games.records["horizon"], np.int64
-        )
+        self._horizons = np.full(size, _DEFAULT_HORIZON if games is None else games.horizons, np.int64)
         self._played, self._seeds = np.full(size, -1, np.int64), np.zeros(size, np.int64)
         self._moving, self._prices = np.zeros(size, np.bool_), np.zeros(size)
 

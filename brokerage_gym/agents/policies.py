@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from brokerage_gym.basics.arrays import Array
-from brokerage_gym.basics.checks import InputError, one_of
+from brokerage_gym.basics.checks import InputError, one_of, optional_flag
 from brokerage_gym.envs.ids import FEEDBACK_OF_ID, RAW_IDS
 from brokerage_gym.envs.training import OBSERVATIONS, is_unprocessed, spaces_of
 
 RECORD = "brokerage_gym"
-"""The attribute of a model, saved with it, that holds its `env_id`, `deterministic` and `normalized`."""
+"""The attribute of a model, saved with it, in which `save_model` records how it was trained."""
 
 
 @dataclass(frozen=True)
@@ -58,13 +58,12 @@ class PolicyOptions:
             one_of("env_id", self.env_id, FEEDBACK_OF_ID)
         if self.observation is not None:
             one_of("observation", self.observation, OBSERVATIONS)
-        if self.deterministic not in (None, True, False):
-            raise InputError(f"deterministic must be True, False or None, not {self.deterministic!r}")
+        optional_flag("deterministic", self.deterministic)
 
 
 def as_policy(model: Any, options: PolicyOptions, find_normalizer: Callable[[], Any] | None = None) -> Policy:
     """Work out what `model` was trained on, from its record, its live env and its spaces. Never guess."""
-    name, record = type(model).__name__, getattr(model, RECORD, None) or {}
+    name, record = type(model).__name__, _record(model)
     known = record.get("env_id") or _live_env_id(model)
     if known and options.env_id not in (None, known):
         raise InputError(f"{name} was trained on {known}, not {options.env_id}")
@@ -75,6 +74,13 @@ def as_policy(model: Any, options: PolicyOptions, find_normalizer: Callable[[], 
         record.get("deterministic", False) if options.deterministic is None else options.deterministic
     )
     return Policy(model, env_id, observation, deterministic, normalizer)
+
+
+def _record(model: Any) -> dict[str, Any]:
+    """A model that has trained since its record was made may have done so on another env."""
+    record: dict[str, Any] = getattr(model, RECORD, None) or {}
+    is_current = record.get("updates") == getattr(model, "_n_updates", None)
+    return record if is_current else {"deterministic": record.get("deterministic", False)}
 
 
 def _live_normalizer(model: Any) -> Any:
@@ -89,7 +95,7 @@ def _live_normalizer(model: Any) -> Any:
 
 def was_normalized(model: Any) -> bool:
     """A model file does not say so, but it keeps the last observations that the model saw."""
-    if "normalized" in (record := getattr(model, RECORD, {})):
+    if "normalized" in (record := _record(model)):
         return bool(record["normalized"])
     seen, original = getattr(model, "_last_obs", None), getattr(model, "_last_original_obs", None)
     if original is None or np.array_equal(np.asarray(seen), original):

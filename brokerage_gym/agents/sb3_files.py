@@ -6,8 +6,11 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from brokerage_gym.agents.policies import Policy, PolicyOptions, as_policy, was_normalized
 from brokerage_gym.basics.checks import InputError, require_extra
+from brokerage_gym.envs.ids import FEEDBACK_OF_ID
 
 
 def load_policy(path: Path, options: PolicyOptions, vecnormalize: str | None = None) -> Policy:
@@ -56,21 +59,31 @@ def _normalizer(path: Path, model: Any, given: str | None) -> Any:
     if not was_normalized(model):
         return None
     stem = path.stem.rsplit("_", 2)
-    candidates = [
-        path.with_name(f"{path.stem}.vecnormalize.pkl"),
-        path.with_name("_".join([stem[0], "vecnormalize", *stem[1:]]) + ".pkl"),  # CheckpointCallback's
-        path.with_name("vecnormalize.pkl"),
-        path.with_name("vec_normalize.pkl"),
-        *path.parent.glob("*/vecnormalize.pkl"),  # RL Zoo's
+    own = path.with_name(f"{path.stem}.vecnormalize.pkl")
+    checkpoint = path.with_name(
+        "_".join([stem[0], "vecnormalize", *stem[1:]]) + ".pkl"
+    )  # CheckpointCallback's
+    zoo = [path.parent / env_id / "vecnormalize.pkl" for env_id in FEEDBACK_OF_ID]
+    found = [file for file in (own, checkpoint) if file.is_file()][:1] or [
+        file for file in zoo if file.is_file()
     ]
-    found = [candidate for candidate in candidates[:2] if candidate.is_file()][:1]
-    found = found or [candidate for candidate in candidates[2:] if candidate.is_file()]
+    # Any model could have left these.
+    found = found or [
+        file
+        for file in (path.with_name("vecnormalize.pkl"), path.with_name("vec_normalize.pkl"))
+        if file.is_file() and _saved_together(_read_statistics(file, model), model)
+    ]
     if len(found) != 1:
         raise InputError(
-            f"{path} was trained under VecNormalize, and {len(found) or 'no'} files of statistics lie "
-            f"beside it. Save them as {candidates[0].name}, or name them: '{path}(vecnormalize=FILE.pkl)'"
+            f"{path} was trained under VecNormalize, and no file of statistics beside it is clearly its own. "
+            f"Save them as {own.name}, or name them: '{path}(vecnormalize=FILE.pkl)'"
         )
     return _read_statistics(found[0], model)
+
+
+def _saved_together(normalizer: Any, model: Any) -> bool:
+    """Whether the statistics reproduce the last observation that the model was shown."""
+    return np.array_equal(normalizer.normalize_obs(normalizer.old_obs), model._last_obs)
 
 
 def _read_statistics(path: Path, model: Any) -> Any:

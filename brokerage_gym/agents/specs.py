@@ -1,6 +1,7 @@
 """The ways to say which agent is meant: an object, a factory, a name, `file.py:Class` or `model.zip`."""
 
 import ast
+import copy
 import glob
 import os
 import re
@@ -67,6 +68,9 @@ def load_players(spec: Any, feedback: str | None, options: PolicyOptions) -> lis
     if target.endswith(".npz"):
         paths = files_of(target) or [Path(target)]
         return [AgentMaker(call_with(partial(TrainedPolicy, path), target, kwargs)) for path in paths]
+    for model in (Path(f"{target}.zip"), Path(target, "model.zip")):
+        if target not in AGENT_NAMES and model.is_file():
+            raise InputError(f"unknown agent {target!r}. Did you mean {str(model)!r}?")
     return [AgentMaker(make_agent(target, feedback, **kwargs))]
 
 
@@ -153,7 +157,7 @@ def _from_file(path: Path, name: str) -> Any:
         sys.path.append(folder)
     try:
         names = runpy.run_path(str(path), run_name=f"agent_file_{path.stem}")
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise InputError(f"{path} failed to load: {type(error).__name__}: {error}") from error
     own = [key for key, value in names.items() if callable(value) or hasattr(value, "predict")]
     return names[one_of(f"agent in {path}:", name, own)]
@@ -167,6 +171,14 @@ def _from_object(spec: Any, options: PolicyOptions) -> Player:
     made = call_with(spec, agent_label(spec), {}) if _is_factory(spec) else spec
     if isinstance(made, Agent):
         check_agent(made, None)
+        if type(made).predict is not Agent.predict:
+            raise InputError(
+                f"evaluation calls act() and observe(), so it would bypass {type(made).__name__}.predict. "
+                "Override those instead, or give predict to a class that is not a bg.Agent"
+            )
+        if isinstance(made, TrainedPolicy) and options.deterministic is not None:
+            made = spec = copy.copy(made)
+            made.deterministic = options.deterministic
         return AgentMaker(made, None if made is spec else spec)
     if not hasattr(made, "predict"):
         raise InputError(

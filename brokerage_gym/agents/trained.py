@@ -9,7 +9,7 @@ import numpy as np
 
 from brokerage_gym.agents.compiled import CompiledAgent, Turn
 from brokerage_gym.basics.arrays import Floats, Floats32
-from brokerage_gym.basics.checks import InputError, one_of
+from brokerage_gym.basics.checks import InputError, one_of, optional_flag
 from brokerage_gym.basics.jit import inlined, subroutine, vectorised
 from brokerage_gym.basics.streams import normal
 from brokerage_gym.envs.ids import FEEDBACK_MODELS, FEEDBACK_OF_ID
@@ -73,8 +73,7 @@ class TrainedPolicy(CompiledAgent):
     learns_from_any_price = True
 
     def __init__(self, path: str | os.PathLike[str], deterministic: bool | None = None) -> None:
-        if deterministic not in (None, True, False):
-            raise InputError(f"deterministic must be True, False or None, not {deterministic!r}")
+        optional_flag("deterministic", deterministic)
         try:
             with open(path, "rb") as file, np.load(file, allow_pickle=False) as arrays:
                 if arrays["format"] != POLICY_FORMAT:

@@ -40,6 +40,12 @@ def real_number(name: str, value: object, low: float = -math.inf, high: float = 
     return float(value)
 
 
+def optional_flag(name: str, value: bool | None) -> bool | None:
+    if value not in (None, True, False):
+        raise InputError(f"{name} must be True, False or None, not {value!r}")
+    return value
+
+
 def real_array(name: str, values: object) -> Floats:
     """`values` as a new float64 array of any shape. Text and ragged lists are refused."""
     try:

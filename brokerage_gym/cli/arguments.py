@@ -74,6 +74,11 @@ def _add_sweep_arguments(command: argparse.ArgumentParser) -> None:
         "--env-id", metavar="ID", help="the env that a model was trained on, if it does not say"
     )
     command.add_argument(
+        "--observation",
+        metavar="summary|raw",
+        help="what a policy without spaces observes on a BrokerageRL ID",
+    )
+    command.add_argument(
         "--deterministic",
         action=argparse.BooleanOptionalAction,
         help="the mode of trained policies (default: the mode that each records, else sampled)",

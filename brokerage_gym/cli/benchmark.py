@@ -12,7 +12,7 @@ from brokerage_gym.basics.checks import require_extra
 from brokerage_gym.cli.output import interval_text, print_table, progress_bar, report_outcome
 from brokerage_gym.experiments.benchmark import benchmark
 from brokerage_gym.experiments.plots import TITLES
-from brokerage_gym.experiments.result import conditions_text, figure_text
+from brokerage_gym.experiments.result import figure_text
 from brokerage_gym.experiments.scores import Score
 
 
@@ -26,6 +26,7 @@ def run(arguments: Namespace) -> int:
             jobs=-1 if arguments.scheduler else arguments.jobs,
             feedback=arguments.feedback,
             env_id=arguments.env_id,
+            observation=arguments.observation,
             deterministic=arguments.deterministic,
             progress=progress,
         )
@@ -65,4 +66,4 @@ def _row(score: Score) -> list[str]:
         f"{score.worst_family} ({figure_text(score.by_family[score.worst_family].value)})",
     )
     figures = figure_text(overall.value), interval_text(overall.low, overall.high)
-    return [score.agent, *figures, worst, conditions_text(score.needs, score.mode)]
+    return [score.agent, *figures, worst, score.conditions]

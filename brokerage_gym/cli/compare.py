@@ -30,7 +30,7 @@ def run(arguments: Namespace) -> int:
             horizon=arguments.horizon,
             runs=arguments.runs,
             seed=arguments.seed,
-            options=PolicyOptions(arguments.env_id, None, arguments.deterministic),
+            options=PolicyOptions(arguments.env_id, arguments.observation, arguments.deterministic),
             jobs=arguments.jobs,
             progress=progress,
         )
@@ -83,9 +83,7 @@ def _description(market: Market | Prior) -> str:
 
 
 def _row(result: Result) -> list[str]:
-    notes = [conditions_text(result.needs, result.mode)]
-    if result.checkpoints > 1:
-        notes.append(f"interval over {result.checkpoints} checkpoints")
+    notes = [conditions_text(result.needs, result.mode, result.checkpoints)]
     if result.clipped:
         notes.append(f"{100 * result.clipped:.3g}% of prices clipped")
     figures = figure_text(result.mean), interval_text(*result.interval), figure_text(paper_bound(result))

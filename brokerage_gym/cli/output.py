@@ -58,6 +58,8 @@ def report_outcome(sweep: Sweep) -> int:
     if sweep.reused:
         counts = ", ".join(f"{agent} ({count})" for agent, count in sweep.reused.items())
         print(f"Reused {sum(sweep.reused.values())} saved cells: {counts}")
+    if sweep.left_out:
+        print(f"Not in these tables, but still saved in the folder's cells: {', '.join(sweep.left_out)}")
     for failure in sweep.failures:
         print(f"brokerage-gym: error: {failure.message}", file=sys.stderr)
     return max((1 + failure.is_bad_input for failure in sweep.failures), default=0)

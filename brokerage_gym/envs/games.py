@@ -50,6 +50,8 @@ class Games:
 
     def keep_ledgers(self) -> None:
         """Count regret from now on. It costs a lookup of ρ each round, so it is off until asked for."""
+        # The totals of an episode that is under way are unknown.
+        self.ledgers[(self.records["played"] > 0) & ~self.records["keeps_ledger"]] = np.nan
         self.records["keeps_ledger"] = True
 
     def seed(self, slots: Integers, first_seed: int) -> None:
@@ -88,6 +90,13 @@ class Games:
     def last_gain(self, slot: int) -> float:
         _, first, second, price, *_ = self.records.item(slot)
         return float(rules.gain_from_trade(price, first, second))
+
+    def market(self, slot: int) -> Market:
+        return self.markets[slot]
+
+    @property
+    def horizons(self) -> Integers:
+        return self.records["horizon"].astype(np.int64)
 
     @property
     def markets(self) -> Sequence[Market]:

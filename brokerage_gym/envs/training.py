@@ -106,7 +106,7 @@ class TrainingVectorEnv(BrokerageVectorEnv):
     ) -> None:
         super().__init__(num_envs, feedback, market, horizon, reward, **kwargs)
         self._set_spaces(*_training_spaces(feedback, observation))
-        horizons = self.games.records["horizon"].tolist()
+        horizons = self.games.horizons.tolist()
         self._view = _as_float32 if observation == "raw" else Summaries(feedback, horizons).update
 
     def _to_prices(self, actions: Array) -> Floats:

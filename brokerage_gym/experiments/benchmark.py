@@ -47,6 +47,7 @@ def benchmark(
     jobs: int = 1,
     feedback: str | None = None,
     env_id: str | None = None,
+    observation: str | None = None,
     deterministic: bool | None = None,
     progress: Progress | None = None,
 ) -> Benchmark:
@@ -59,10 +60,11 @@ def benchmark(
         seed: only 0 gives the scores of v1. Use others for tuning.
         jobs: the number of joblib workers, or -1 for all. It does not change the results.
         feedback: play only this model. By default each agent plays all that it can.
+        env_id, observation, deterministic: for trained policies, as in `evaluate`.
 
     An agent that crashes is listed in `failures`, and has no score.
     """
-    suite, options = V1_QUICK if quick else V1, PolicyOptions(env_id, None, deterministic)
+    suite, options = V1_QUICK if quick else V1, PolicyOptions(env_id, observation, deterministic)
     seed, jobs = whole_number("seed", seed, 0), check_jobs(jobs)
     entrants = enter(built_in_agents(feedback, options) if agents is None else agents, feedback, options)
     entered = {(entrant.label, entrant.feedback) for entrant in entrants}
@@ -74,7 +76,7 @@ def benchmark(
 
     settings = {"suite": suite.name, "seed": seed, "definition": asdict(suite)}
     labels = list(dict.fromkeys(entrant.label for entrant in entrants))
-    folder = None if out is None else ResultFolder(out, "benchmark", settings, labels)
+    folder = None if out is None else ResultFolder(out, "benchmark", settings, labels, asdict(options))
     cells = [
         Cell(entrant, family, family, horizon, suite.runs, seed, options)
         for entrant in entrants
@@ -88,7 +90,7 @@ def benchmark(
         write_records(folder, "scores.csv", [record for score in scores for record in _records(suite, score)])
         folder.write_text("report.html", render_report(suite, scores, sweep, folder.manifest))
         folder.finish()
-    return Benchmark(sweep.results, sweep.failures, sweep.reused, suite, tuple(scores))
+    return Benchmark(**vars(sweep), suite=suite, scores=tuple(scores))
 
 
 def _records(suite: Suite, score: Score) -> list[dict[str, Any]]:
@@ -101,6 +103,7 @@ def _records(suite: Suite, score: Score) -> list[dict[str, Any]]:
             "agent": score.agent,
             "feedback": score.feedback,
             "league": score.league,
+            "checkpoints": score.checkpoints,
             "family": family,
             "horizon": horizon,
             "scored": family == "all" or family in suite.scored[score.feedback],

@@ -49,13 +49,13 @@ def compare(
     }
     entrants = enter(built_in_agents(feedback, options) if agents is None else agents, feedback, options)
     entrants.sort(key=lambda entrant: entrant.feedback)
-    folder = ResultFolder(
-        out, "compare", settings, list(dict.fromkeys(entrant.label for entrant in entrants))
-    )
+    labels = list(dict.fromkeys(entrant.label for entrant in entrants))
+    folder = ResultFolder(out, "compare", settings, labels, vars(options))
     cells = [Cell(entrant, market_label, source, horizon, runs, seed, options) for entrant in entrants]
     sweep = run_cells(cells, folder, jobs, progress)
+    write_results(folder, sweep.results)
+    (folder.path / "regret.png").unlink(missing_ok=True)
     if sweep.results:
-        write_results(folder, sweep.results)
         save_comparison(sweep.results, folder.path / "regret.png")
     folder.finish()
     return sweep

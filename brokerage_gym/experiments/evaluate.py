@@ -10,10 +10,10 @@ from brokerage_gym.agents.compiled import CompiledAgent
 from brokerage_gym.agents.policies import Policy, PolicyOptions, seeded_torch
 from brokerage_gym.agents.specs import AgentMaker, Player, agent_label, load_players
 from brokerage_gym.basics.arrays import Floats, Integers, Keys
-from brokerage_gym.basics.checks import MAX_HORIZON, MAX_RUNS, InputError, one_of, whole_number
+from brokerage_gym.basics.checks import MAX_HORIZON, MAX_RUNS, InputError, whole_number
 from brokerage_gym.basics.seeding import derive_seed
 from brokerage_gym.envs.games import Games
-from brokerage_gym.envs.ids import FEEDBACK_MODELS, FEEDBACK_OF_ID
+from brokerage_gym.envs.ids import FEEDBACK_OF_ID, agreed_feedback
 from brokerage_gym.envs.rules import REALIZED_REGRET
 from brokerage_gym.envs.vector import BrokerageVectorEnv
 from brokerage_gym.experiments.result import Result
@@ -40,8 +40,9 @@ def evaluate(
 ) -> Result:
     """Play `runs` independent episodes and return their exact regret.
 
-    With one seed, every agent meets the same markets and valuations, and run `i` is the same however
-    many runs there are. The seed is hashed, so no run replays another seed's run or a training episode.
+    With one seed, every agent meets the same markets and valuations, and run `i` has the same ones
+    however many runs there are. The seed is hashed, so no run replays another seed's run or a training
+    episode.
 
     Args:
         agent: a name such as `"ftm"`, a `bg.Agent`, anything with SB3's `predict`, a function that makes
@@ -56,14 +57,14 @@ def evaluate(
     horizon, runs = whole_number("horizon", horizon, 1, MAX_HORIZON), whole_number("runs", runs, 1, MAX_RUNS)
     source, seed = resolve_market(market), whole_number("seed", seed, 0)
     options = PolicyOptions(env_id, observation, deterministic)
-    feedback = _agreed_feedback(feedback, FEEDBACK_OF_ID.get(env_id or ""), str(env_id))
+    feedback = agreed_feedback(feedback, FEEDBACK_OF_ID.get(env_id or ""), str(env_id))
     players, label = load_players(agent, feedback, options), agent_label(agent)
     for player in players:
-        feedback = _agreed_feedback(feedback, player.feedback, label)
+        feedback = agreed_feedback(feedback, player.feedback, label)
     if feedback is None:
         raise InputError(f"{label} can play either game: give feedback='full' or feedback='twobit'")
     if len({tuple(_conditions(player).items()) for player in players}) > 1:
-        raise InputError("the checkpoints of one result must share their env ID, their mode and their needs")
+        raise InputError("the checkpoints of one result must share their env ID, observation, mode and needs")
 
     trial = _Trial(feedback, source, recorded_rounds(horizon), runs, seed, progress or (lambda rounds: None))
     curves, realized, bounds, clipped = (
@@ -90,12 +91,6 @@ def recorded_rounds(horizon: int) -> Integers:
     return np.unique(np.append(rounds, horizon).astype(np.int64))
 
 
-def _agreed_feedback(feedback: str | None, needed: str | None, who: str) -> str | None:
-    if feedback is not None and needed not in (None, one_of("feedback", feedback, FEEDBACK_MODELS)):
-        raise InputError(f"{who} needs {needed} feedback, but this game gives {feedback} feedback")
-    return feedback or needed
-
-
 def _conditions(player: Player) -> dict[str, Any]:
     """What a reader must know about how the player played."""
     subject = player if isinstance(player, Policy) else player.example
@@ -104,6 +99,7 @@ def _conditions(player: Player) -> dict[str, Any]:
         conditions |= {
             "mode": "deterministic" if subject.deterministic else "sampled",
             "env_id": subject.env_id,
+            "observation": getattr(subject, "observation", "summary"),
         }
     return conditions
 

@@ -26,7 +26,12 @@ class ResultFolder:
     """A folder for one experiment. One that holds anything else is refused, and left as it was."""
 
     def __init__(
-        self, path: str | os.PathLike[str], command: str, settings: dict[str, Any], agents: list[str]
+        self,
+        path: str | os.PathLike[str],
+        command: str,
+        settings: dict[str, Any],
+        agents: list[str],
+        options: dict[str, Any],
     ) -> None:
         self.path = Path(path)
         previous = self._previous_manifest()
@@ -41,12 +46,14 @@ class ResultFolder:
                     )
         # An attempt lasts until it finishes, however often it is interrupted.
         self.attempt: int = 1 if previous is None else previous["attempt"] + previous["finished"]
+        self.left_out: list[str] = [name for name in (previous or {}).get("agents", []) if name not in agents]
         libraries = ("gymnasium", "numpy", "numba", "scipy")
         self.manifest = {
             "format": FOLDER_FORMAT,
             "command": command,
             "settings": settings,
             "agents": agents,
+            "options": options,
             "versions": {"brokerage-gym": __version__, "python": platform.python_version()}
             | {name: importlib.metadata.version(name) for name in libraries},
             "attempt": self.attempt,
@@ -110,7 +117,7 @@ def load_results(path: str | os.PathLike[str]) -> list[Result]:
 
 
 def _read_manifest(folder: Path) -> dict[str, Any]:
-    expected = {"command": str, "settings": dict, "attempt": int, "finished": bool}
+    expected = {"command": str, "settings": dict, "agents": list, "attempt": int, "finished": bool}
     try:
         manifest: dict[str, Any] = json.loads((folder / _MANIFEST).read_bytes())
         is_readable = manifest["format"] == FOLDER_FORMAT

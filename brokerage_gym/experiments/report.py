@@ -17,7 +17,7 @@ from brokerage_gym.experiments.plots import (
     draw_log_curves,
     plot_style,
 )
-from brokerage_gym.experiments.result import Result, conditions_text, figure_text
+from brokerage_gym.experiments.result import Result, figure_text
 from brokerage_gym.experiments.scores import Score
 from brokerage_gym.experiments.suite import Suite
 from brokerage_gym.experiments.sweep import Sweep
@@ -43,7 +43,7 @@ def render_report(suite: Suite, scores: list[Score], sweep: Sweep, manifest: dic
         autoescape=True,
         undefined=jinja2.StrictUndefined,
     )
-    pages.filters |= {"figure": figure_text, "shade": _shade, "conditions": conditions_text}
+    pages.filters |= {"figure": figure_text, "shade": _shade}
     page = pages.get_template("report.html.jinja")
     return page.render(suite=suite, sections=sections, failures=sweep.failures, manifest=manifest)
 

@@ -37,6 +37,8 @@ class Result:
     """For a trained policy, "sampled" or "deterministic"."""
     env_id: str = ""
     """For a trained policy, the ID whose observations and action scale it was given."""
+    observation: str = ""
+    """For a trained policy, "summary" or "raw"."""
     checkpoint_curves: Floats | None = None
     """For several checkpoints, the mean curve of each."""
 
@@ -79,9 +81,10 @@ class Result:
         )
 
 
-def conditions_text(needs: tuple[str, ...], mode: str) -> str:
+def conditions_text(needs: tuple[str, ...], mode: str, checkpoints: int = 1) -> str:
     told = {"density_bound": "told M", "market": "told the market", "gain": "sees its gain"}
-    return ", ".join(filter(None, [*(told[need] for need in needs), mode]))
+    several = f"interval over {checkpoints} checkpoints" * (checkpoints > 1)
+    return ", ".join(filter(None, [*(told[need] for need in needs), mode, several]))
 
 
 def figure_text(value: float | None) -> str:

@@ -1,26 +1,21 @@
 """Many evaluations, in parallel, saved as they finish."""
 
-import functools
-import hashlib
-import inspect
-import os
-import pickle
 import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import BrokenExecutor
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 import joblib
 
 from brokerage_gym.agents.policies import PolicyOptions
-from brokerage_gym.agents.specs import agent_label, feedback_models, files_of, is_built_in
-from brokerage_gym.basics.checks import InputError, one_of, whole_number
-from brokerage_gym.basics.version import __version__
-from brokerage_gym.envs.ids import FEEDBACK_MODELS, FEEDBACK_OF_ID
+from brokerage_gym.agents.specs import agent_label, feedback_models, is_built_in
+from brokerage_gym.basics.checks import InputError, MissingExtraError, one_of, whole_number
+from brokerage_gym.envs.ids import FEEDBACK_MODELS, FEEDBACK_OF_ID, agreed_feedback
 from brokerage_gym.experiments.evaluate import evaluate
 from brokerage_gym.experiments.folder import ResultFolder
 from brokerage_gym.experiments.result import Result
+from brokerage_gym.experiments.stamps import stamp
 from brokerage_gym.markets import MarketLike
 
 MAX_JOBS = 1024
@@ -68,6 +63,8 @@ class Sweep:
     """The first failure of each agent that failed."""
     reused: dict[str, int] = field(default_factory=dict)
     """For each agent, how many cells came from the folder."""
+    left_out: list[str] = field(default_factory=list)
+    """Agents that the folder's last tables had and these do not."""
 
 
 def enter(agents: Agents, feedback: str | None, options: PolicyOptions) -> list[Entrant]:
@@ -90,10 +87,14 @@ def enter(agents: Agents, feedback: str | None, options: PolicyOptions) -> list[
     for label, (_, spec) in zip(labels, labelled, strict=True):
         if is_built_in(label) and not (isinstance(spec, str) and spec == label):
             raise InputError(f"the label {label!r} belongs to a built-in agent")
-        models = feedback_models(spec, options)
         wanted = feedback or FEEDBACK_OF_ID.get(options.env_id or "")
-        if wanted is not None and wanted not in models:
-            raise InputError(f"{label} needs {models[0]} feedback, but this game gives {wanted} feedback")
+        try:
+            models = feedback_models(spec, options)
+        except (InputError, MissingExtraError):
+            raise
+        except (Exception, SystemExit):  # Its cells will fail in the same way, and report it by name.
+            models = [wanted or FEEDBACK_MODELS[0]]
+        agreed_feedback(wanted, models[0] if len(models) == 1 else None, label)
         entrants += [Entrant(label, spec, model) for model in ([wanted] if wanted else models)]
     return entrants
 
@@ -105,11 +106,14 @@ def check_jobs(jobs: int) -> int:
 def run_cells(cells: list[Cell], folder: ResultFolder | None, jobs: int, progress: Progress | None) -> Sweep:
     """Run what the folder lacks. The outcome does not depend on `jobs`, or on earlier interruptions."""
     sweep, outcomes, stamps = Sweep(), dict[int, Result | Failure](), dict[str, str]()
-    for place, cell in enumerate(cells if folder else []):
-        label = cell.entrant.label
-        stamps[label] = stamps.get(label) or _stamp(cell, folder.attempt if folder else 0)
-        if folder and (saved := folder.load_cell(cell.identity, stamps[label])) is not None:
-            outcomes[place], sweep.reused[label] = saved, sweep.reused.get(label, 0) + 1
+    if folder is not None:
+        sweep.left_out = folder.left_out
+        specs = {cell.entrant.label: (cell.entrant.spec, cell.options) for cell in cells}
+        stamps = {label: stamp(*spec, folder.attempt) for label, spec in specs.items()}
+        for place, cell in enumerate(cells):
+            label = cell.entrant.label
+            if (saved := folder.load_cell(cell.identity, stamps[label])) is not None:
+                outcomes[place], sweep.reused[label] = saved, sweep.reused.get(label, 0) + 1
     missing = {place: cell for place, cell in enumerate(cells) if place not in outcomes}
     for place, outcome in _play(missing, jobs, progress or (lambda done, total: None)):
         outcomes[place] = outcome
@@ -133,16 +137,33 @@ def _play(cells: dict[int, Cell], jobs: int, progress: Progress) -> Iterator[tup
         progress(done + within_cell, total)
 
     # Only work in this process can report from inside a cell.
-    calls = (
-        joblib.delayed(_run_cell)(place, cell, count if jobs == 1 else None) for place, cell in cells.items()
-    )
-    backend = "sequential" if jobs == 1 else None
-    for place, outcome in joblib.Parallel(jobs, backend, return_as="generator_unordered", batch_size=1)(
-        calls
-    ):
+    for place, outcome in _outcomes(cells, jobs, count if jobs == 1 else None):
         done, within_cell = done + cells[place].runs * cells[place].horizon, 0
         progress(done, total)
         yield place, outcome
+
+
+def _outcomes(
+    cells: dict[int, Cell], jobs: int, progress: Callable[[int], None] | None
+) -> Iterator[tuple[int, Result | Failure]]:
+    parallel = joblib.Parallel(
+        jobs, "sequential" if jobs == 1 else None, return_as="generator_unordered", batch_size=1
+    )
+    left = dict(cells)
+    try:
+        for place, outcome in parallel(joblib.delayed(_run_cell)(*item, progress) for item in cells.items()):
+            del left[place]
+            yield place, outcome
+    except BrokenExecutor:
+        # A dead worker does not say what it was running, so the agents go on one at a time.
+        by_agent: dict[str, dict[int, Cell]] = {}
+        for place, cell in left.items():
+            by_agent.setdefault(cell.entrant.label, {})[place] = cell
+        for label, own in by_agent.items():
+            if len(by_agent) > 1:
+                yield from _outcomes(own, jobs, progress)
+            else:
+                yield min(own), Failure(label, f"{label} failed: its worker died or ran out of memory", False)
 
 
 def _run_cell(place: int, cell: Cell, progress: Callable[[int], None] | None) -> tuple[int, Result | Failure]:
@@ -157,10 +178,7 @@ def _run_cell(place: int, cell: Cell, progress: Callable[[int], None] | None) ->
         result = evaluate(
             entrant.spec, feedback=entrant.feedback, progress=progress, **trial, **vars(cell.options)
         )
-    except (
-        Exception,
-        SystemExit,
-    ) as error:  # An agent may raise anything, and must not take the others down.
+    except (Exception, SystemExit) as error:  # One agent must not take the others down.
         frame, cause = traceback.extract_tb(error.__traceback__)[-1], str(error)
         if not isinstance(error, InputError):
             cause = f"{type(error).__name__}: {error} ({frame.filename}, line {frame.lineno})"
@@ -169,31 +187,3 @@ def _run_cell(place: int, cell: Cell, progress: Callable[[int], None] | None) ->
             entrant.label, f"{entrant.label} failed on {where}: {cause}", isinstance(error, InputError)
         )
     return place, replace(result, agent=entrant.label, market=cell.market_label)
-
-
-def _stamp(cell: Cell, attempt: int) -> str:
-    """A saved cell is reused only if this is unchanged.
-
-    A user's agent can change in ways that no hash shows, so its cells last only for one attempt.
-    """
-    spec, parts = cell.entrant.spec, [_package_digest(), repr(cell.options)]
-    if not is_built_in(spec):
-        parts += [str(attempt), *(hashlib.sha256(path.read_bytes()).hexdigest() for path in files_of(spec))]
-        parts.append(os.fspath(spec) if isinstance(spec, str | os.PathLike) else _object_digest(spec))
-    return " ".join(parts)
-
-
-def _object_digest(spec: Any) -> str:
-    try:
-        return str(joblib.hash((spec, inspect.getsource(spec if hasattr(spec, "__name__") else type(spec)))))
-    except (OSError, TypeError, AttributeError, pickle.PicklingError):
-        return os.urandom(8).hex()  # It cannot be recognised again, so it is never reused.
-
-
-@functools.cache
-def _package_digest() -> str:
-    package = Path(__file__).parents[1]
-    content = b"".join(
-        path.read_bytes() for path in sorted([*package.rglob("*.py"), *package.rglob("*.npz")])
-    )
-    return f"{__version__}+{hashlib.sha256(content).hexdigest()[:16]}"

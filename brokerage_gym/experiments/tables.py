@@ -12,7 +12,7 @@ from brokerage_gym.experiments.result import Result
 
 _IDENTITY = ("agent", "feedback", "market", "horizon")
 _SUMMARY = ("runs", "regret_mean", "ci_low", "ci_high", "paper_bound", "realized_regret_mean", "clipped")
-_CONDITIONS = ("told", "mode", "env_id", "checkpoints", "seed")
+_CONDITIONS = ("told", "mode", "env_id", "observation", "checkpoints", "seed")
 
 
 def write_results(folder: ResultFolder, results: list[Result]) -> None:
@@ -22,7 +22,8 @@ def write_results(folder: ResultFolder, results: list[Result]) -> None:
             *_identity(result),
             *(result.runs, result.mean, *result.interval, paper_bound(result)),
             *(float(result.realized_regret.mean()), result.clipped),
-            *(" ".join(result.needs), result.mode, result.env_id, result.checkpoints, result.seed),
+            *(" ".join(result.needs), result.mode, result.env_id, result.observation),
+            *(result.checkpoints, result.seed),
         ]
         for result in results
     )

@@ -53,6 +53,8 @@ def parse_numbers(cells: list[str], lines: list[int], decimal: str | None, dots_
             f"{clash}: the column must use one decimal mark" + (f", here {decimal!r}" if decimal else "")
         )
     if len(marks) > 1:
+        # Beside 950, the number 1.250 could well be 1250.
+        dots_may_group = dots_may_group or not all("." in cell for cell in spellings)
         doubtful = next((cell for cell in spellings if "," in cell or (dots_may_group and "." in cell)), None)
         if doubtful is not None:
             raise InputError(

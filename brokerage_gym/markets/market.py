@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from brokerage_gym.basics.arrays import Floats
-from brokerage_gym.basics.checks import InputError, real_array, real_number, real_vector
+from brokerage_gym.basics.checks import InputError, real_array, real_number, real_vector, whole_number
 from brokerage_gym.markets import table as layout
 from brokerage_gym.markets.continuous import fit_knots
 
@@ -254,14 +254,15 @@ class Market:
     def sample(self, rng: np.random.Generator, size: int | tuple[int, ...]) -> Floats:
         if not isinstance(rng, np.random.Generator):
             raise InputError(f"rng must be a numpy.random.Generator, not {rng!r}")
-        valuations = np.asarray(rng.random(size))
+        lengths = size if isinstance(size, tuple | list) else [size]
+        valuations = np.asarray(rng.random([whole_number("size", length, 0) for length in lengths]))
         layout.uniforms_to_valuations(self._table, valuations.reshape(-1))
         return valuations
 
     def to_units(self, price: float) -> float:
         """`price` in the units of the data."""
         low, high = self._value_range
-        return low + price * (high - low)
+        return low + real_number("price", price) * (high - low)
 
     @property  # type: ignore[no-redef]
     def parameters(self) -> dict[str, Any]:

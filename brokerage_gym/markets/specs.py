@@ -23,7 +23,13 @@ def resolve_market(spec: MarketLike) -> Market | Prior:
         return _from_text(spec.strip())
     if isinstance(spec, Mapping):
         return _from_dict(spec, depth=0)
-    if isinstance(spec, Market) or (callable(spec) and not isinstance(spec, type)):
+    if isinstance(spec, Market):
+        return spec
+    if callable(spec) and not isinstance(spec, type):
+        try:
+            inspect.signature(spec).bind(None)
+        except (TypeError, ValueError):
+            raise InputError(f"a prior takes one argument, a random generator, unlike {spec!r}") from None
         return spec
     hint = ". For a file, use Market.from_csv(path)" if isinstance(spec, PurePath) else ""
     raise InputError(f"market must be a Market, a prior, a name or a dict, not {reprlib.repr(spec)}{hint}")

@@ -6,7 +6,7 @@ from typing import Any
 
 from stable_baselines3.common.callbacks import BaseCallback
 
-from brokerage_gym.agents.policies import PolicyOptions, as_policy
+from brokerage_gym.agents.policies import RECORD, PolicyOptions, as_policy
 from brokerage_gym.basics.checks import whole_number
 from brokerage_gym.basics.seeding import derive_seed
 from brokerage_gym.experiments.evaluate import evaluate
@@ -82,4 +82,7 @@ class RegretCallback(BaseCallback):
         if result.mean < self.best_regret:
             self.best_regret = result.mean
             if self.best_model_path is not None:
+                # The callback's mode is for the file, and must not become the live model's.
+                own_record = getattr(self.model, RECORD, None)
                 save_model(self.model, self.best_model_path, self.deterministic)
+                setattr(self.model, RECORD, own_record)

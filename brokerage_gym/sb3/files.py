@@ -20,11 +20,8 @@ def save_model(model: BaseAlgorithm, path: str | os.PathLike[str], deterministic
     policy, target = as_policy(model, PolicyOptions(deterministic=deterministic)), Path(path)
     target = target if target.suffix == ".zip" else target.with_name(f"{target.name}.zip")
     normalized = policy.normalizer is not None
-    setattr(
-        model,
-        RECORD,
-        {"env_id": policy.env_id, "deterministic": policy.deterministic, "normalized": normalized},
-    )
+    record = {"env_id": policy.env_id, "deterministic": policy.deterministic, "normalized": normalized}
+    setattr(model, RECORD, {**record, "updates": model._n_updates})
     if normalized:
         with replacing(target.with_suffix(".vecnormalize.pkl")) as draft:
             policy.normalizer.save(str(draft))

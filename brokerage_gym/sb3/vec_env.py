@@ -71,7 +71,7 @@ class BrokerageVecEnv(VecEnv):
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         slots = self._get_indices(indices)
         if attr_name == "horizon":
-            return [int(self.games.records["horizon"][slot]) for slot in slots]
+            return list(map(int, self.games.horizons[list(slots)]))
         if attr_name in _PER_ENV_ATTRIBUTES:
             values = getattr(self.native, _PER_ENV_ATTRIBUTES[attr_name])
             return [values[slot] for slot in slots]

@@ -49,7 +49,7 @@ def check_theorems(
         "quick": quick,
         "stand_ins": {name: agent_label(agent) for name, agent in bench.stand_ins.items()},
     }
-    folder, rows = ResultFolder(out, "theorems", settings, list(FEEDBACK_OF_AGENT)), []
+    folder, rows = ResultFolder(out, "theorems", settings, list(FEEDBACK_OF_AGENT), {}), []
     for experiment in EXPERIMENTS:
         finding = experiment(bench)
         _draw(finding, folder.path / f"{finding.name.lower().replace(' ', '-')}.png")
