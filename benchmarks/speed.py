@@ -129,9 +129,9 @@ def env_rows(cartpole: dict) -> Iterator[Row]:
             peer,
             2,
         )
-    for market in ("uniform", "beta:2,5"):
-        ours = vector_stepping(gym.make_vec(TWO_BIT, 4096, market=market))
-        yield Row(f"`make_vec`, 4,096 envs, `{market}`", ours, "JAX scan", scan_job(4096, 1000), 2)
+    ours = vector_stepping(gym.make_vec(TWO_BIT, 4096, market="beta:2,5"))
+    for name, keeps_rollout in {"JAX scan that keeps its rollout": True, "bare JAX scan": False}.items():
+        yield Row("`make_vec`, 4,096 envs, one market", ours, name, scan_job(4096, 1000, keeps_rollout), 2)
     dummy = sb3_stepping(DummyVecEnv([lambda: gym.make("CartPole-v1")] * 256), 50)
     for env_id in (TWO_BIT, "BrokerageRL-full-v0", "BrokerageRL-twobit-v0"):
         yield Row(

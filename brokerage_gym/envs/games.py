@@ -15,7 +15,8 @@ from brokerage_gym.envs.ids import FEEDBACK_MODELS
 from brokerage_gym.markets import Market, MarketLike, resolve_market
 from brokerage_gym.markets.banks import open_bank
 
-_BLOCK_ROUNDS, _GAMES_FOR_BLOCKS = 32, 200
+# Rounds drawn at a time. Many tables do not fit in the cache together, so each is visited more rarely.
+_FIXED_MARKET_BLOCK, _PRIOR_BLOCK = 16, 64
 
 
 class Games:
@@ -42,9 +43,8 @@ class Games:
         self.every_slot = np.arange(size, dtype=np.int64)
         self.started = False
         self._time_limit = time_limit
-        # Many tables do not fit in the cache together, so each is visited once in a block of rounds.
-        block = _BLOCK_ROUNDS if size >= _GAMES_FOR_BLOCKS and not isinstance(source, Market) else 1
-        self._upcoming = np.zeros((size, block, 2))
+        block = _FIXED_MARKET_BLOCK if isinstance(source, Market) else _PRIOR_BLOCK
+        self._upcoming = np.zeros((size, 2 * block))
         self._seeds, self._episodes = np.zeros(size, np.uint64), np.zeros(size, np.int64)
         self._market_keys, self._keys = np.zeros(size, np.uint64), np.zeros(size, np.uint64)
 

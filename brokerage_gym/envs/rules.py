@@ -58,9 +58,20 @@ def feedback(game: Game) -> tuple[float, float]:
 @inlined
 def traders(game: Game, table: Floats, played: int) -> tuple[float, float]:
     """The valuations of the round after `played` rounds."""
-    return draw_valuation(table, uniform(game.key, 2 * played)), draw_valuation(
-        table, uniform(game.key, 2 * played + 1)
-    )
+    first, second = uniform(game.key, 2 * played), uniform(game.key, 2 * played + 1)
+    return draw_valuation(table, first), draw_valuation(table, second)
+
+
+@inlined
+def draw_ahead(game: Game, table: Floats, valuations: Floats) -> None:
+    """`traders` for the next rounds, side by side. The random numbers come first, so that they use SIMD."""
+    count = min(len(valuations), 2 * (game.last_round - game.played))
+    key, position = game.key, 2 * game.played
+    valuations[0] = warm_up(table, count)
+    for ahead in range(count):
+        valuations[ahead] = uniform(key, position + ahead)
+    for ahead in range(count):
+        valuations[ahead] = draw_valuation(table, valuations[ahead])
 
 
 @inlined
@@ -151,26 +162,21 @@ def play_all(
     """Play a round of each unfinished game, and return how many that round finished.
 
     If the price for game i is not finite, nothing is played and the result is -1 - i.
-    `upcoming` holds each game's valuations for a block of rounds, whose length is a power of two.
+    A row of `upcoming` holds a game's valuations for a block of rounds. Its length is a power of two.
     """
     for slot in range(len(games)):
         if not np.isfinite(prices[slot]) and games[slot].played < games[slot].last_round:
             return -1 - slot
-    block = upcoming.shape[1]
+    in_block = upcoming.shape[1] // 2 - 1
     for slot in range(len(games)):
-        game = games[slot]
-        if game.played & (block - 1) == 0:
-            table = tables[offsets[slot] :]
-            if block > 1:
-                upcoming[slot, 0, 0] = warm_up(table, 2 * block)
-            for ahead in range(min(block, game.last_round - game.played)):
-                upcoming[slot, ahead, 0], upcoming[slot, ahead, 1] = traders(game, table, game.played + ahead)
+        if games[slot].played & in_block == 0:
+            draw_ahead(games[slot], tables[offsets[slot] :], upcoming[slot])
     finished = 0
     for slot in range(len(games)):
         game = games[slot]
         if game.played < game.last_round:
-            row = upcoming[slot, game.played & (block - 1)]
-            game.first, game.second = row[0], row[1]
+            at = np.uint64(2 * (game.played & in_block))
+            game.first, game.second = upcoming[slot, at], upcoming[slot, at + np.uint64(1)]
             rewards[slot] = post_price(game, tables[offsets[slot] :], ledgers[slot], prices[slot])
             write_observation(game, observations[slot])
             terminated[slot], truncated[slot] = game.played == game.horizon, game.played == time_limit
