@@ -13,9 +13,9 @@ from brokerage_gym.experiments.plots import (
     TITLES,
     add_legend,
     as_png,
-    colours_of,
     draw_log_curves,
     plot_style,
+    styles_of,
 )
 from brokerage_gym.experiments.result import Result, figure_text
 from brokerage_gym.experiments.scores import Score
@@ -56,17 +56,17 @@ def _shade(ratio: float) -> str:
 
 def _curves(suite: Suite, results: list[Result]) -> str:
     longest = [result for result in results if result.horizon == max(suite.horizons)]
-    colours, rows = colours_of(longest), len(suite.families) // _PANELS_PER_ROW + 1
+    styles, rows = styles_of(longest), len(suite.families) // _PANELS_PER_ROW + 1
     with plot_style():
         figure = Figure((11, 2.5 * rows))
         figure.subplots_adjust(left=0.07, right=0.98, bottom=0.07, top=0.96, wspace=0.33, hspace=0.35)
         panels = list(figure.subplots(rows, _PANELS_PER_ROW).flat)
         for axes, family in zip(panels, suite.families, strict=False):
-            draw_log_curves(axes, [result for result in longest if result.market == family], colours)
+            draw_log_curves(axes, [result for result in longest if result.market == family], styles)
             axes.set_title(family)
         for axes in panels[len(suite.families) :]:
             axes.axis("off")
-        add_legend(panels[-1], longest, colours)
+        add_legend(panels[-1], longest, styles)
         figure.supxlabel("round")
         figure.supylabel("cumulative regret", x=0.005)
         return base64.b64encode(as_png(figure)).decode()

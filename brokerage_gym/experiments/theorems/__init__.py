@@ -71,6 +71,7 @@ def _draw(finding: Finding, path: Path) -> None:
                 shared = colour if not line.label else None
                 (drawn,) = axes.plot(line.x, line.y, line.style, label=line.label, color=shared, markersize=4)
                 colour = drawn.get_color()
+            axes.locator_params("x", nbins=5)
             logarithmic(axes, panel.log_axes)
             axes.set(title=panel.title, xlabel=panel.x_label, ylabel=panel.y_label)
             if any(line.label for line in panel.lines):

@@ -134,9 +134,9 @@ def theorem_3(bench: Bench) -> Finding:
         "With full feedback, every algorithm suffers Ω(M log T) on some market once T ≥ c·M⁴.",
         ILLUSTRATED,
         "A lower bound covers all algorithms, so it can only be illustrated. On its hard instance at T = "
-        f"{horizon:,}, FTM's regret is {min(constants):.3f} to {max(constants):.3f} times M·ln T. The bound "
-        f"bites only later: FTM still has {min(advantages):.2g} to {max(advantages):.0f} times the regret "
-        "of a constant 1/2.",
+        f"{horizon:,}, FTM's regret is {min(constants):.3f} to {max(constants):.3f} times M·ln T. That is "
+        f"{min(advantages):.2f} to {max(advantages):.2f} times the regret of a constant 1/2, which is "
+        "linear in T but starts far lower.",
         [Panel("FTM and a constant 1/2 (dotted)", "T", "regret", lines)],
     )
 
