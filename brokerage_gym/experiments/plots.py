@@ -114,7 +114,8 @@ def add_legend(axes: Axes, results: list[Result], styles: Styles) -> None:
     for agent in dict.fromkeys(result.agent for result in results if result.mean > 0):
         # The leading space keeps a name that starts with an underscore in the legend.
         name = f" {agent if len(agent) <= 36 else '…' + agent[-35:]}"
-        keys.append(Line2D([], [], label=name, **styles[agent] | {"markevery": None}))
+        keys.append(Line2D([], [], label=name, **styles[agent]))
+        keys[-1].set_markevery(None)
     for anytime in {result.agent in ANYTIME_AGENTS for result in results if paper_bound(result) is not None}:
         style, name = (_ANYTIME_BOUND, "bound") if anytime else (_FINAL_BOUND, "bound at the end")
         keys.append(Line2D([], [], label=f" the paper's {name}", color="k", **style))
