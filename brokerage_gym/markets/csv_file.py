@@ -76,6 +76,6 @@ def _rows(text: str, delimiter: str) -> list[Row]:
         io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True, strict=True
     )
     try:
-        return [(reader.line_num, cells) for cells in reader if "".join(cells).strip()]
+        return [(reader.line_num, tuple(cells)) for cells in reader if "".join(cells).strip()]
     except csv.Error as error:
         raise InputError(f"line {reader.line_num} has a stray or unclosed quote ({error})") from None

@@ -2,11 +2,13 @@
 
 import itertools
 import re
+from collections.abc import Sequence
 
 from brokerage_gym.basics.checks import InputError, one_of
 from brokerage_gym.markets.csv_numbers import is_number
 
-Row = tuple[int, list[str]]  # a line number and its cells
+# A line number and its cells. Unlike lists, millions of tuples do not slow the garbage collector.
+Row = tuple[int, tuple[str, ...]]
 
 _BAD_VALUE = re.compile(r"\W*(n/?a|nan|null|none|missing|inf|infinity|\d.*)?\W*|#.*[!?]", re.I)
 _SUMMARY_LABEL = re.compile(r"\s*(grand |sub)?(totals?( \w+)?|sum|average|mean|count):?\s*", re.I)
@@ -31,7 +33,7 @@ def commas_are_in_numbers(rows: list[Row], column: str | None, decimal: str | No
     return not could_be_title or len(data) < len(rows) - first or name == _plain(column or "")
 
 
-def find_column(rows: list[Row], column: str | None) -> tuple[list[str], int, list[Row]]:
+def find_column(rows: list[Row], column: str | None) -> tuple[Sequence[str], int, list[Row]]:
     """The header (empty if there is none), the column's index and the data rows."""
     first = _first_numeric_row(rows)
     if first == len(rows):
@@ -41,9 +43,9 @@ def find_column(rows: list[Row], column: str | None) -> tuple[list[str], int, li
     if column is not None and not is_position and (named := _named_column(rows, first, column)):
         return named
 
-    header = above[-1][1] if above else []
+    header = above[-1][1] if above else ()
     if len(header) == 1 < len(data[0][1]):
-        header = []  # That was a title.
+        header = ()  # That was a title.
     if column is None:
         index = _only_numeric_column(header, data)
     elif is_position:
@@ -59,7 +61,7 @@ def find_column(rows: list[Row], column: str | None) -> tuple[list[str], int, li
     return header, index, data
 
 
-def column_cells(header: list[str], index: int, data: list[Row], delimiter: str) -> list[str]:
+def column_cells(header: Sequence[str], index: int, data: list[Row], delimiter: str) -> list[str]:
     if not data:
         raise InputError("the file has no rows below its header")
     width = len(header or data[0][1])
@@ -88,7 +90,7 @@ def _plain(name: str) -> str:
     return " ".join(name.replace("_", " ").casefold().split())
 
 
-def _named_column(rows: list[Row], first: int, column: str) -> tuple[list[str], int, list[Row]] | None:
+def _named_column(rows: list[Row], first: int, column: str) -> tuple[Sequence[str], int, list[Row]] | None:
     # A title can hold a number, so a header may lie a little below the first one. A numeric name cannot.
     below = range(first, min(first + 1 if is_number(column) else 20, len(rows)))
     for place in [*reversed(range(first)), *below]:
@@ -104,7 +106,7 @@ def _named_column(rows: list[Row], first: int, column: str) -> tuple[list[str], 
     return None
 
 
-def _only_numeric_column(header: list[str], data: list[Row]) -> int:
+def _only_numeric_column(header: Sequence[str], data: list[Row]) -> int:
     numeric = sorted(
         {index for _, cells in data[:1000] for index, cell in enumerate(cells) if is_number(cell)}
     )

@@ -64,8 +64,8 @@ def parse_numbers(cells: list[str], lines: list[int], decimal: str | None, dots_
     written = "".join(spellings)
     if len(currencies := [sign for sign in _CURRENCIES if sign in written]) > 1:
         raise InputError(f"the column mixes currencies: {' and '.join(currencies)}")
-    to_python = _TO_PYTHON[marks[0]]
-    values = np.array([float(cell.translate(to_python)) for cell in cells])
+    value_of = {cell: float(cell.translate(_TO_PYTHON[marks[0]])) for cell in spellings}
+    values = np.array([value_of[cell] for cell in cells])
     if not np.isfinite(values).all():
         raise InputError(f"{place(cells[int(np.isfinite(values).argmin())])}, which is too large")
     return values
