@@ -26,7 +26,9 @@ def test_video_recording(tmp_path, monkeypatch):
     run_documented("video")
     (video,) = tmp_path.glob("videos/*.mp4")
     with VideoFileClip(video) as clip:
-        assert (clip.size, clip.n_frames >= 100) == ([640, 480], True)
+        assert clip.size == [640, 480]
+        # Not n_frames, which truncates a rounded duration.
+        assert round(clip.duration * clip.fps) >= 100
 
 
 def test_torchrl():
