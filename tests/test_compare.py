@@ -127,3 +127,27 @@ def test_a_missing_extra_names_the_install_command(cli, monkeypatch):
     code, _, errors = cli("compare", "--agents", "model.zip")
     assert code == 2
     assert 'pip install ".[train]"' in errors
+
+
+def test_a_run_without_results_leaves_the_folder_as_it_was(cli, tmp_path):
+    (tmp_path / "bad.py").write_text(
+        "import brokerage_gym as bg\nclass Crash(bg.Agent):\n    def act(self): return 1 / 0\n"
+    )
+    crash = ("compare", "--agents", "bad.py:Crash", *SMALL, "--out", "out")
+    assert cli(*crash)[0] == 1
+    assert not (tmp_path / "out").exists()
+    cli("compare", "--agents", "ftm", *SMALL, "--out", "out")
+    before = {path: path.read_bytes() for path in tmp_path.glob("out/**/*.*")}
+    assert cli(*crash)[:2] == (1, "")
+    assert {path: path.read_bytes() for path in tmp_path.glob("out/**/*.*")} == before
+
+
+@pytest.mark.parametrize(
+    ("option", "name", "content", "cause"),
+    [("--market", "bids.csv", "", "is empty"), ("--agents", "policy.npz", "text", "not a zip file")],
+)
+def test_a_file_with_nothing_in_it_gets_one_message(cli, tmp_path, option, name, content, cause):
+    (tmp_path / name).write_text(content)
+    code, _, errors = cli("compare", option, name)
+    assert (code, errors.count("\n")) == (2, 1)
+    assert cause in errors

@@ -109,7 +109,7 @@ def test_the_decimal_option_settles_doubt(tmp_path):
         ("id,bid,note\n1,1,250\n2,300\n", "bid", "unquoted delimiter"),
         ("bid,Bid\n1,2\n", "bid", "2 columns named"),
         ("1,20\n2,30\n", "bid", "no header"),
-        ("", None, "no numbers"),
+        ("", None, "is empty"),
         ("bid\n", "bid", "no numbers"),
         (b"PK\x03\x04\x00\x00\x81\x8d\x00\x08\x00", None, "not a text file"),
     ],

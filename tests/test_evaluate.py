@@ -160,3 +160,20 @@ def test_an_override_of_predict_is_not_bypassed():
 
     with pytest.raises(bg.InputError, match=r"bypass Zero\.predict"):
         bg.evaluate(Zero)
+
+
+def test_different_agents_are_not_averaged():
+    with pytest.raises(bg.InputError, match="ftm\\+ftrho are different agents"):
+        bg.evaluate(["ftm", "ftrho"])
+
+
+def test_a_misspelt_observe_is_refused():
+    class Deaf(bg.Agent):
+        def act(self):
+            return 0.5
+
+        def obsreve(self, feedback):
+            pass
+
+    with pytest.raises(bg.InputError, match=r"obsreve\(\) but not observe"):
+        bg.evaluate(Deaf, feedback="full")

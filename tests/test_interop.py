@@ -52,13 +52,20 @@ def test_stock_wrappers_count_the_same_return(env_id):
         wrappers.vector.RecordEpisodeStatistics,
         wrappers.vector.NormalizeObservation,
         wrappers.vector.ClipAction,
-        wrappers.vector.DictInfoToList,
     ):
         envs = wrapper(envs)
     env.reset(seed=0), envs.reset(seed=0)
     for _ in range(20):
-        info, (vector_info,) = env.step(np.float32([0.3]))[4], envs.step(np.float32([[0.3]]))[4]
-    assert info["episode"]["r"] == vector_info["episode"]["r"] == -info["cumulative_regret"] < 0
+        info, vector_info = env.step(np.float32([0.3]))[4], envs.step(np.float32([[0.3]]))[4]
+    assert info["episode"]["r"] == vector_info["episode"]["r"][0] == -info["cumulative_regret"] < 0
+
+
+def test_vector_infos_convert_to_a_list():
+    # Apart from RecordEpisodeStatistics, whose infos DictInfoToList cannot read in Gymnasium 1.1.0.
+    envs = bg.VectorRegretWrapper(gym.make_vec("BrokerageEnv-full", 2, market="uniform"))
+    envs = wrappers.vector.DictInfoToList(envs)
+    envs.reset(seed=0)
+    assert [info["regret"] for info in envs.step(np.float32([[0.0], [0.5]]))[4]] == [0.25, 0.0]
 
 
 def test_sb3s_own_helpers_report_regret():

@@ -200,3 +200,8 @@ def nested(depth):
 def test_bad_markets_are_refused(make, cause):
     with pytest.raises(bg.InputError, match=cause):
         make()
+
+
+def test_one_negative_value_is_a_market():
+    market = Market.from_samples([-5, -5])
+    assert market.to_units(market.optimal_price) == -5

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import difflib
 import reprlib
 from math import isfinite
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -118,6 +119,11 @@ def check_agent(agent: Agent, feedback: str | None) -> None:
     if agent.feedback is not None:
         one_of(f"feedback of {name}", agent.feedback, FEEDBACK_MODELS)
     agreed_feedback(feedback, agent.feedback, name)
+    # observe() is optional, so a misspelt one would give a plausible regret from no feedback.
+    if type(agent).observe is Agent.observe:
+        methods = [method for method, value in vars(type(agent)).items() if callable(value)]
+        for method in difflib.get_close_matches("observe", methods, cutoff=0.85):
+            raise InputError(f"{name} defines {method}() but not observe(), so it would get no feedback")
 
 
 def fresh_copy(agent: Agent) -> Agent:

@@ -6,6 +6,7 @@ import zipfile
 from pathlib import Path
 
 import numpy as np
+from numpy.lib.npyio import NpzFile
 
 from brokerage_gym.agents.compiled import CompiledAgent, Turn
 from brokerage_gym.basics.arrays import Floats, Floats32
@@ -75,7 +76,8 @@ class TrainedPolicy(CompiledAgent):
     def __init__(self, path: str | os.PathLike[str], deterministic: bool | None = None) -> None:
         optional_flag("deterministic", deterministic)
         try:
-            with open(path, "rb") as file, np.load(file, allow_pickle=False) as arrays:
+            # np.load would take any other file for a pickle, and advise loading it unsafely.
+            with open(path, "rb") as file, NpzFile(file, allow_pickle=False) as arrays:
                 if arrays["format"] != POLICY_FORMAT:
                     raise ValueError(
                         f"it has format {arrays['format']}, and this version reads {POLICY_FORMAT}"

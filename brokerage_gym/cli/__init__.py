@@ -17,7 +17,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (InputError, MissingExtraError) as error:
         return _fail(str(error), 2)
     except OSError as error:
-        return _fail(f"{error}. Finished cells are kept: mend this and run the same command again", 2)
+        return _fail(f"{error}. Mend this and run the command again: any finished cells are kept", 2)
     except MemoryError:
         return _fail("out of memory. Use fewer runs, a shorter horizon or fewer jobs", 2)
     except KeyboardInterrupt:

@@ -32,9 +32,8 @@ def check_render_mode(render_mode: str | None) -> str | None:
             'for a window, use gym.make(..., render_mode="human"), or make the env with '
             'render_mode="rgb_array" and wrap it in Gymnasium\'s HumanRendering'
         )
-    return (
-        None if render_mode is None else one_of("render_mode", render_mode, RENDER_METADATA["render_modes"])
-    )
+    modes = [*RENDER_METADATA["render_modes"], "human"]
+    return None if render_mode is None else one_of("render_mode", render_mode, modes)
 
 
 def draw_frame(games: Games, slot: int, posted: Sequence[float]) -> Array:

@@ -53,9 +53,10 @@ def compare(
     folder = ResultFolder(out, "compare", settings, labels, vars(options))
     cells = [Cell(entrant, market_label, source, horizon, runs, seed, options) for entrant in entrants]
     sweep = run_cells(cells, folder, jobs, progress)
+    if not sweep.results:
+        folder.withdraw()
+        return Sweep(failures=sweep.failures)
     write_results(folder, sweep.results)
-    (folder.path / "regret.png").unlink(missing_ok=True)
-    if sweep.results:
-        save_comparison(sweep.results, folder.path / "regret.png")
+    save_comparison(sweep.results, folder.path / "regret.png")
     folder.finish()
     return sweep

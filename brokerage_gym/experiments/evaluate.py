@@ -9,6 +9,7 @@ import numpy as np
 from brokerage_gym.agents.compiled import CompiledAgent
 from brokerage_gym.agents.policies import Policy, PolicyOptions, seeded_torch
 from brokerage_gym.agents.specs import AgentMaker, Player, agent_label, load_players
+from brokerage_gym.agents.trained import TrainedPolicy
 from brokerage_gym.basics.arrays import Floats, Integers, Keys
 from brokerage_gym.basics.checks import MAX_HORIZON, MAX_RUNS, InputError, whole_number
 from brokerage_gym.basics.seeding import derive_seed
@@ -63,6 +64,11 @@ def evaluate(
         feedback = agreed_feedback(feedback, player.feedback, label)
     if feedback is None:
         raise InputError(f"{label} can play either game: give feedback='full' or feedback='twobit'")
+    if len(set(map(_kind, players))) > 1:
+        raise InputError(
+            f"a list makes one result from checkpoints of one agent, but {label} are different agents. "
+            "Evaluate each by itself"
+        )
     if len({tuple(_conditions(player).items()) for player in players}) > 1:
         raise InputError("the checkpoints of one result must share their env ID, observation, mode and needs")
 
@@ -89,6 +95,12 @@ def evaluate(
 def recorded_rounds(horizon: int) -> Integers:
     rounds = np.rint(10 ** np.arange(0, np.log10(horizon), 1 / _RECORDS_PER_DECADE))
     return np.unique(np.append(rounds, horizon).astype(np.int64))
+
+
+def _kind(player: Player) -> str:
+    if isinstance(player, Policy) or isinstance(player.example, TrainedPolicy):
+        return "trained"
+    return type(player.example).__name__
 
 
 def _conditions(player: Player) -> dict[str, Any]:

@@ -34,7 +34,8 @@ class ResultFolder:
         options: dict[str, Any],
     ) -> None:
         self.path = Path(path)
-        previous = self._previous_manifest()
+        self._is_new = not self.path.exists()
+        self._previous = previous = self._previous_manifest()
         if previous is not None:
             ours = {"command": command, **json.loads(json.dumps(settings))}
             theirs = {"command": previous["command"], **previous["settings"]}
@@ -59,11 +60,20 @@ class ResultFolder:
             "attempt": self.attempt,
             "finished": False,
         }
-        self.write_text(_MANIFEST, json.dumps(self.manifest, indent=2))
+        self._write_manifest(self.manifest)
+
+    def withdraw(self) -> None:
+        """End an attempt that saved nothing, and leave the folder as it was."""
+        if self._previous is not None:
+            self._write_manifest(self._previous)
+        else:
+            (self.path / _MANIFEST).unlink()
+            if self._is_new and not any(self.path.iterdir()):
+                self.path.rmdir()
 
     def finish(self) -> None:
         self.manifest["finished"] = True
-        self.write_text(_MANIFEST, json.dumps(self.manifest, indent=2))
+        self._write_manifest(self.manifest)
         for draft in list(self.path.rglob(f"{DRAFT_PREFIX}*")):  # A killed process leaves these.
             draft.unlink(missing_ok=True)
 
@@ -87,6 +97,9 @@ class ResultFolder:
             return None
         saved_stamp, result = _read_cell(path)
         return result if saved_stamp == stamp else None
+
+    def _write_manifest(self, manifest: dict[str, Any]) -> None:
+        self.write_text(_MANIFEST, json.dumps(manifest, indent=2))
 
     def _cell_path(self, identity: str) -> Path:
         return self.path / _CELLS / f"{hashlib.sha256(identity.encode()).hexdigest()[:24]}.npz"

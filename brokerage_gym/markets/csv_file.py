@@ -49,6 +49,8 @@ def _read_text(path: Path) -> str:
         content = b"" if path.stat().st_size > MAX_FILE_BYTES else file.read(MAX_FILE_BYTES + 1)
     if max(path.stat().st_size, len(content)) > MAX_FILE_BYTES:
         raise InputError(f"the file is larger than the limit of {MAX_FILE_BYTES // 2**20} MiB")
+    if not content:
+        raise InputError("the file is empty")
     # A file of numbers has too few letters for a statistical guess, so the usual encodings come first.
     text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup
     if text is None or "\0" in text:

@@ -109,6 +109,8 @@ class Market:
         samples = real_vector("values", values)
         smallest, largest = float(samples.min()), float(samples.max())
         in_unit_range = smallest >= 0 and largest <= 1
+        if smallest == largest < 0 and high is None:
+            high = 0.0
         low = min(0.0, smallest) if low is None else real_number("low", low)
         high = (1.0 if in_unit_range else largest) if high is None else real_number("high", high)
         if not 0 < high - low < math.inf:

@@ -39,8 +39,8 @@ def figure_1(bench: Bench) -> Finding:
         "Figure 1",
         "The spike's best price is 1/2 + ε/196, and it beats 1/2 by M·(ε/196)².",
         ILLUSTRATED,
-        f"With M = {bound} and ε = {tilt} the best price is 1/2 + ε/{tilt / shift:.1f}, and it beats 1/2 by "
-        f"{height / (tilt / 196) ** 2:.3f}·(ε/196)².",
+        f"With M = {bound} and ε = {tilt}, the computed optimum lies ε/{tilt / shift:.1f} above 1/2, "
+        f"and gains {height / (tilt / 196) ** 2:.3f}·(ε/196)² more.",
         [
             Panel("The hard density", "valuation", "density", [density], ""),
             Panel("Its expected gain", "price", "ρ", [Line("", prices, market.expected_gain(prices))], ""),
@@ -72,7 +72,7 @@ def theorem_1(bench: Bench) -> Finding:
         lines.append(Line("", prices, np.where(bound < 0.3, bound, np.nan), "--"))
     return Finding(
         "Theorem 1",
-        "The mean is the best price, and a price p loses at most M·|p − mean|².",
+        "On a density bounded by M, the mean is the best price, and p loses at most M·|p − mean|².",
         BROKEN if is_broken else HOLDS,
         f"Over {len(markets)} markets and {len(prices)} prices, the loss reaches {share:.1%} of the bound, "
         f"and no price beats the mean by more than {max(0.0, -losses.min()):.0e}.",
