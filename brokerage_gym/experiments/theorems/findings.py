@@ -86,8 +86,8 @@ class Bench:
         if not informative:
             text += "The bound is vacuous in all of them: random prices meet it too."
         else:
-            text += f"It is vacuous (random prices meet it too) at the end of {vacuous or 'none'} of them"
-            text += f", and in all of them before round {min(informative):,}." if every_round else "."
+            early = f"in all of them before round {min(informative):,}, and " if every_round else ""
+            text += f"It is vacuous (random prices meet it too) {early}in {vacuous or 'none'} at the end."
         status = BROKEN if broken else HOLDS if informative else VACUOUS
         return BoundCheck(status, text, float(max(shares)))
 
