@@ -60,12 +60,17 @@ def test_stock_wrappers_count_the_same_return(env_id):
     assert info["episode"]["r"] == vector_info["episode"]["r"][0] == -info["cumulative_regret"] < 0
 
 
-def test_vector_infos_convert_to_a_list():
+@pytest.mark.parametrize("env_id", ALL_IDS)
+def test_vector_infos_convert_to_a_list(env_id):
     # Apart from RecordEpisodeStatistics, whose infos DictInfoToList cannot read in Gymnasium 1.1.0.
-    envs = bg.VectorRegretWrapper(gym.make_vec("BrokerageEnv-full", 2, market="uniform"))
+    envs = bg.VectorRegretWrapper(gym.make_vec(env_id, 2, market="uniform", horizon=3))
     envs = wrappers.vector.DictInfoToList(envs)
     envs.reset(seed=0)
-    assert [info["regret"] for info in envs.step(np.float32([[0.0], [0.5]]))[4]] == [0.25, 0.0]
+    low, high = envs.single_action_space.low, envs.single_action_space.high
+    for _ in range(3):
+        infos = envs.step(np.array([low, (low + high) / 2]))[4]
+        assert [info["regret"] for info in infos] == [0.25, 0.0]
+    assert [info["cumulative_regret"] for info in infos] == [0.75, 0.0]
 
 
 def test_sb3s_own_helpers_report_regret():
