@@ -105,6 +105,7 @@ class Market:
         """The empirical measure of `values`, with [low, high] mapped to [0, 1].
 
         The range defaults to [0, 1] if all values lie in it, else to [min(0, smallest), largest].
+        If all are the same negative number, it ends at 0.
         """
         samples = real_vector("values", values)
         smallest, largest = float(samples.min()), float(samples.max())
