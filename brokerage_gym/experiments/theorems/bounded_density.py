@@ -72,7 +72,7 @@ def theorem_1(bench: Bench) -> Finding:
         lines.append(Line("", prices, np.where(bound < 0.3, bound, np.nan), "--"))
     return Finding(
         "Theorem 1",
-        "On a density bounded by M, the mean is the best price, and p loses at most M·|p − mean|².",
+        "With density ≤ M, the mean is the best price, and p loses at most M·|p − mean|².",
         BROKEN if is_broken else HOLDS,
         f"Over {len(markets)} markets and {len(prices)} prices, the loss reaches {share:.1%} of the bound, "
         f"and no price beats the mean by more than {max(0.0, -losses.min()):.0e}.",
