@@ -8,34 +8,20 @@ import argparse
 import math
 
 import numpy as np
-from scipy import stats
 
 import brokerage_gym as bg
-from brokerage_gym.agents.specs import split_specs
+from brokerage_gym.agents.catalogue import BASELINES
+from brokerage_gym.evaluation.evaluate import evaluate_baseline
+from brokerage_gym.evaluation.statistics import paired_ratios
+from brokerage_gym.loading.specs import split_specs
 from brokerage_gym.experiments.suite import BOUNDED_FAMILIES
 
-BASELINES = {"full": ("ftm",), "twobit": ("etc", "etc-blind")}
 UNSEEN = BOUNDED_FAMILIES[1:]
 GROUPS = {"test priors": UNSEEN, "all six": BOUNDED_FAMILIES}
 
 
 def show(*cells: object) -> None:
     print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
-def ratio_text(own: list[bg.Result], baseline: list[bg.Result]) -> str:
-    """The geometric mean of the ratios of mean regret, with a paired bootstrap interval over runs."""
-    regrets = np.array([[result.regret for result in results] for results in (own, baseline)])
-
-    def ratio(runs: np.ndarray) -> float:
-        means = regrets[..., runs].mean(axis=-1)
-        return stats.gmean(means[0] / means[1])
-
-    runs = np.arange(regrets.shape[-1])
-    low, high = stats.bootstrap(
-        (runs,), ratio, n_resamples=1000, method="percentile", rng=0
-    ).confidence_interval
-    return f"{ratio(runs):.3g} [{low:.3g}, {high:.3g}]"
 
 
 def families(arguments: argparse.Namespace) -> None:
@@ -50,28 +36,12 @@ def families(arguments: argparse.Namespace) -> None:
             "runs": arguments.runs,
             "seed": arguments.seed,
         }
-        baseline = {
-            market: min(
-                (bg.evaluate(name, market=market, **trial) for name in BASELINES[arguments.feedback]),
-                key=lambda result: result.mean,
-            )
-            for market in markets
-        }
-        show(
-            "the baseline's regret",
-            f"{horizon:,}",
-            *(f"{result.mean:.3g}" for result in baseline.values()),
-            "",
-            "",
-        )
+        baseline = [evaluate_baseline(market=market, **trial) for market in markets]
+        show("the baseline's regret", f"{horizon:,}", *(f"{result.mean:.3g}" for result in baseline), "", "")
+        groups = [[markets.index(name) for name in group] for group in (*zip(markets), *GROUPS.values())]
         for agent in split_specs(arguments.agents):
-            own = {market: bg.evaluate(agent, market=market, **trial) for market in markets}
-            groups = [*([market] for market in markets), *GROUPS.values()]
-            texts = [
-                ratio_text([own[name] for name in group], [baseline[name] for name in group])
-                for group in groups
-            ]
-            show(agent, f"{horizon:,}", *texts)
+            own = [bg.evaluate(agent, market=market, **trial) for market in markets]
+            show(agent, f"{horizon:,}", *paired_ratios(own, baseline, groups))
 
 
 def growth(arguments: argparse.Namespace) -> None:

@@ -25,11 +25,12 @@ from stable_baselines3.common.vec_env import DummyVecEnv
 from timing import Job, Row, measure
 
 import brokerage_gym as bg
-from brokerage_gym.envs.ids import FEEDBACK_OF_ID, RAW_IDS
-from brokerage_gym.experiments.report import render_report
+from brokerage_gym.envs.ids import ENV_IDS
+from brokerage_gym.reports.report import render_report
 from brokerage_gym.sb3 import OffsetPolicy, make_vec_env
 
 TWO_BIT = "BrokerageEnv-twobit"
+RAW_IDS = ("BrokerageEnv-full", TWO_BIT)
 
 
 class RunningMean(bg.Agent):
@@ -110,10 +111,10 @@ def predicting(agent: bg.Agent) -> Job:
 
 
 def env_rows(cartpole: dict) -> Iterator[Row]:
-    for env_id in FEEDBACK_OF_ID:
-        is_raw = env_id in RAW_IDS.values()
+    for env_id in ENV_IDS:
+        is_raw = env_id in RAW_IDS
         yield Row(f"`{env_id}` step", stepping(gym.make(env_id)), **cartpole, at_least=5 if is_raw else 2)
-    for env_id in RAW_IDS.values():
+    for env_id in RAW_IDS:
         yield Row(
             f"`{env_id}` under `RegretWrapper`",
             stepping(bg.RegretWrapper(gym.make(env_id))),
@@ -232,9 +233,7 @@ def other_rows(cartpole: dict, scratch: Path) -> Iterator[Row]:
     yield Row("`Market.from_csv`, 10⁶ rows", lambda: bg.Market.from_csv(file, "bid") and 1)
     suite = bg.benchmark(quick=True)
     manifest = {"settings": {"seed": 0}, "agents": [], "options": {}, "versions": {}}
-    yield Row(
-        "writing report.html", lambda: render_report(suite.suite, list(suite.scores), suite, manifest) and 1
-    )
+    yield Row("writing report.html", lambda: render_report(suite, manifest) and 1)
     yield Row(
         "`brokerage-gym compare`",
         lambda: running("-m", "brokerage_gym", "compare", "--out", tempfile.mkdtemp(dir=scratch))(),

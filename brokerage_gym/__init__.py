@@ -13,9 +13,9 @@ from brokerage_gym.envs.ids import register_envs
 
 if TYPE_CHECKING:
     from brokerage_gym.agents import Agent, make_agent
+    from brokerage_gym.evaluation.evaluate import evaluate
+    from brokerage_gym.evaluation.result import Result
     from brokerage_gym.experiments.benchmark import benchmark
-    from brokerage_gym.experiments.evaluate import evaluate
-    from brokerage_gym.experiments.result import Result
     from brokerage_gym.markets import TEST_PRIORS, Market, Prior, resolve_market
     from brokerage_gym.wrappers import RegretWrapper, VectorRegretWrapper
 
@@ -40,9 +40,9 @@ _HOMES = {
     **dict.fromkeys(["Agent", "make_agent"], "agents"),
     **dict.fromkeys(["TEST_PRIORS", "Market", "Prior", "resolve_market"], "markets"),
     **dict.fromkeys(["RegretWrapper", "VectorRegretWrapper"], "wrappers"),
-    "Result": "experiments.result",
+    "Result": "evaluation.result",
     "benchmark": "experiments.benchmark",
-    "evaluate": "experiments.evaluate",
+    "evaluate": "evaluation.evaluate",
 }
 
 

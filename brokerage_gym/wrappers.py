@@ -10,17 +10,17 @@ import numpy as np
 from gymnasium.utils import RecordConstructorArgs
 from gymnasium.vector import VectorEnv, VectorWrapper
 
-from brokerage_gym.basics.arrays import Array, Flags, Floats
+from brokerage_gym.basics.arrays import Array, Flags
 from brokerage_gym.basics.checks import InputError
-from brokerage_gym.envs.rules import LEDGER_KEYS
 from brokerage_gym.envs.single import BrokerageEnv
 from brokerage_gym.envs.vector import BrokerageVectorEnv
+from brokerage_gym.game.rules import LEDGER_KEYS
 
 
 class RegretWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
     """Puts three floats in `info`, at reset and at every step.
 
-    - `regret`: max ρ − ρ(price) for this round. It is exact and never negative.
+    - `regret`: max ρ − ρ(price) for this round, or the rounds that this step played. It is exact.
     - `cumulative_regret`: its sum over the episode.
     - `realized_regret`: the optimal price's gain on the episode's valuations minus the agent's.
       It is noisy and can be negative.
@@ -35,20 +35,25 @@ class RegretWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
             hint = ". For a vector env, use VectorRegretWrapper" if isinstance(env, VectorEnv) else ""
             raise InputError(f"RegretWrapper needs a brokerage env, not {env}{hint}")
         gym.Wrapper.__init__(self, env)
-        self._game = game
-        game.games.keep_ledgers()
+        self._games = game.games
+        self._games.keep_ledgers()
+        self._total = float(self._games.ledgers["cumulative_regret"][0])
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         observation, info = self.env.reset(seed=seed, options=options)
-        info.update(zip(LEDGER_KEYS, self._game.ledger.tolist(), strict=True))
+        info.update(zip(LEDGER_KEYS, self._games.ledgers.item(0), strict=True))
+        info["regret"] = self._total = info["cumulative_regret"]
         return observation, info
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
         outcome = self.env.step(action)
         info = outcome[4]
-        info["regret"], info["cumulative_regret"], info["realized_regret"] = self._game.ledger.tolist()
+        regret, total, realized = self._games.ledgers.item(0)
+        # A wrapper inside this one may have played several rounds, or none.
+        info["regret"] = total - self._total if self._total <= total != self._total + regret else regret
+        info["cumulative_regret"], info["realized_regret"], self._total = total, realized, total
         return outcome
 
 
@@ -70,6 +75,7 @@ class VectorRegretWrapper(VectorWrapper, RecordConstructorArgs):
         self._native = games
         self._everyone = np.ones(env.num_envs, np.bool_)
         games.games.keep_ledgers()
+        self._totals = np.array(games.games.ledgers["cumulative_regret"])
 
     @property
     def autoreset_mode(self) -> gym.vector.AutoresetMode:
@@ -78,19 +84,27 @@ class VectorRegretWrapper(VectorWrapper, RecordConstructorArgs):
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         mask = (options or {}).get("reset_mask", self._everyone)
         observations, infos = self.env.reset(seed=seed, options=options)
-        mask = np.asarray(mask)
-        _report(infos, np.where(mask[:, None], self._native.games.ledgers, 0.0), mask)
+        if not isinstance(infos, dict):
+            raise InputError(
+                "VectorRegretWrapper writes to a dict of arrays, so put DictInfoToList outside it"
+            )
+        self._report(infos, self._native.games.ledgers, np.asarray(mask))
         return observations, infos
 
     def step(self, actions: Any) -> tuple[Any, Array, Array, Array, dict[str, Any]]:
         observations, rewards, terminated, truncated, infos = self.env.step(actions)
-        _report(infos, self._native.games.ledgers, self._everyone)
         if "final_info" in infos:
-            ended = infos["_final_info"]
-            _report(infos["final_info"], np.where(ended[:, None], self._native.final_ledgers, 0.0), ended)
+            self._report(infos["final_info"], self._native.final_ledgers, infos["_final_info"])
+        self._report(infos, self._native.games.ledgers, self._everyone)
         return observations, rewards, terminated, truncated, infos
 
-
-def _report(infos: dict[str, Any], ledgers: Floats, mask: Flags) -> None:
-    for entry, key in enumerate(LEDGER_KEYS):
-        infos[key], infos["_" + key] = ledgers[:, entry].copy(), mask.copy()
+    def _report(self, infos: dict[str, Any], ledgers: Array, mask: Flags) -> None:
+        for key in LEDGER_KEYS:
+            infos[key] = ledgers[key].copy() if mask is self._everyone else np.where(mask, ledgers[key], 0.0)
+            infos["_" + key] = mask.copy()
+        if self.env is not self._native:  # As in RegretWrapper.step.
+            regret, totals, before = infos["regret"], infos["cumulative_regret"], self._totals
+            infos["regret"] = np.where(
+                mask & (before <= totals) & (totals != before + regret), totals - before, regret
+            )
+            self._totals = np.where(mask, totals, before)

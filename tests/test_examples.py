@@ -69,8 +69,9 @@ def test_training_is_interrupted_resumed_and_compared(monkeypatch, capsys, tmp_p
             raise KeyboardInterrupt
 
         patch.setattr(RegretCallback, "_on_training_end", interrupt)
-        with pytest.raises(KeyboardInterrupt):
+        with pytest.raises(SystemExit, match="130"):
             run_script(patch, *command)
+    assert "interrupted. The same command with --resume" in capsys.readouterr().err
     assert (tmp_path / "checkpoint.zip").exists()
     assert not (tmp_path / "model.zip").exists()
     for extra, cause in (([], "is not empty"), (["--resume", "--seed", 1], "has seed=0, not 1")):

@@ -6,13 +6,15 @@ A run folder holds settings.json, TensorBoard logs, checkpoint.zip, best.zip and
 import json
 import math
 import sys
+import threading
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 import torch
+import tyro
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import configure
@@ -20,7 +22,9 @@ from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 from stable_baselines3.common.vec_env import VecEnv
 
 import brokerage_gym as bg
-from brokerage_gym.basics.files import replacing
+from brokerage_gym.agents.catalogue import BASELINES
+from brokerage_gym.basics.files import claiming, replacing, write_text
+from brokerage_gym.cli import exit_code
 from brokerage_gym.sb3 import RegretCallback, make_vec_env, save_model
 
 
@@ -45,12 +49,17 @@ class RunSettings:
     def __post_init__(self) -> None:
         for name, value in asdict(self).items():
             if type(value) is int and name != "seed" and value < 1:
-                _refuse(f"{name} must be at least 1, not {value}")
+                raise bg.InputError(f"{name} must be at least 1, not {value}")
 
 
-def _refuse(cause: object) -> NoReturn:
-    print(f"error: {cause}", file=sys.stderr)
-    sys.exit(2)
+def run(main: Callable[[Any], None], settings: type, description: str | None) -> None:
+    """Call `main` with the command line's settings. Bad input, a full disk and Ctrl-C end in one line."""
+    # TensorBoard writes in a thread. It passes a full disk on to this one, which reports it.
+    report = threading.excepthook
+    threading.excepthook = lambda failure: None if failure.exc_type is OSError else report(failure)
+    how_to_resume = "The same command with --resume goes on from the last checkpoint"
+    if code := exit_code(lambda: main(tyro.cli(settings, description=description)), how_to_resume):
+        sys.exit(code)
 
 
 class Checkpoint(BaseCallback):
@@ -101,26 +110,24 @@ def train(
             verbose=1,
         )
         torch.set_num_threads(settings.threads)
-        network_seed = bg.derive_seed(settings.seed, "network") % 2**32
         # Made even to resume, so that settings that SB3 refuses never claim a folder.
-        model = new_model(env, network_seed)
-        _claim(folder, settings)
+        model = new_model(env, bg.derive_seed(settings.seed))
+    except (ValueError, AssertionError) as error:
+        raise bg.InputError(str(error)) from error
+
+    with claiming(folder, "settings.json", "run folder"):
+        _record_settings(folder, settings)
         if (folder / "checkpoint.zip").exists():
             model = _resume(algorithm, folder, env)
-            model.set_random_seed((network_seed + model.num_timesteps) % 2**32)
-    except (ValueError, AssertionError) as error:
-        _refuse(error)
-
-    # The model has just seeded the env with its own 32-bit seed. A resumed run gets new markets too.
-    env.seed(bg.derive_seed(settings.seed, f"training from step {model.num_timesteps}"))
-    regret.best_regret = getattr(model, "best_regret", math.inf)
-    model.set_logger(configure(str(folder), ["tensorboard"]))
-    if model.num_timesteps < steps:
-        callbacks = [regret, Checkpoint(folder, regret)]
-        model.learn(steps - model.num_timesteps, callbacks, reset_num_timesteps=False, progress_bar=True)
-    save_model(model, folder / "model.zip", deterministic)
-    baseline = "ftm" if settings.feedback == "full" else "etc"
-    print(f"Compare it with: brokerage-gym compare --agents {folder / 'model.zip'},{baseline}")
+            model.set_random_seed(bg.derive_seed(bg.derive_seed(settings.seed) + model.num_timesteps))
+        regret.best_regret = getattr(model, "best_regret", math.inf)
+        model.set_logger(configure(str(folder), ["tensorboard"]))
+        if model.num_timesteps < steps:
+            callbacks = [regret, Checkpoint(folder, regret)]
+            model.learn(steps - model.num_timesteps, callbacks, reset_num_timesteps=False, progress_bar=True)
+        save_model(model, folder / "model.zip", deterministic)
+    rivals = ",".join(BASELINES[settings.feedback])
+    print(f"Compare it with: brokerage-gym compare --agents {folder / 'model.zip'},{rivals}")
     return model, folder
 
 
@@ -134,17 +141,16 @@ def _resume(algorithm: type[BaseAlgorithm], folder: Path, env: VecEnv) -> BaseAl
     return model
 
 
-def _claim(folder: Path, settings: RunSettings) -> None:
+def _record_settings(folder: Path, settings: RunSettings) -> None:
     """Write the settings into a new folder, or check them against those of the run to resume."""
     wanted = {
         name: value for name, value in asdict(settings).items() if name not in ("resume", "out", "threads")
     }
     file = folder / "settings.json"
     if not settings.resume:
-        if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        if file.exists():
             raise bg.InputError(f"{folder} is not empty. Give --resume, or another --out")
-        with replacing(file) as draft:
-            draft.write_text(json.dumps({**wanted, "version": bg.__version__}, indent=2))
+        write_text(file, json.dumps({**wanted, "version": bg.__version__}, indent=2))
         return
     try:
         saved = json.loads(file.read_text())

@@ -6,8 +6,7 @@ python train/ppo.py --feedback twobit
 from dataclasses import dataclass
 
 import numpy as np
-import tyro
-from harness import RunSettings, train
+from harness import RunSettings, run, train
 from stable_baselines3 import PPO
 from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import VecEnv
@@ -69,4 +68,4 @@ def main(settings: Settings) -> None:
 
 
 if __name__ == "__main__":
-    main(tyro.cli(Settings, description=__doc__))
+    run(main, Settings, __doc__)

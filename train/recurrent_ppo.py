@@ -5,8 +5,7 @@ python train/recurrent_ppo.py --feedback twobit
 
 from dataclasses import dataclass
 
-import tyro
-from harness import RunSettings, train
+from harness import RunSettings, run, train
 from sb3_contrib import RecurrentPPO
 from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import VecEnv
@@ -58,4 +57,4 @@ def main(settings: Settings) -> None:
 
 
 if __name__ == "__main__":
-    main(tyro.cli(Settings, description=__doc__))
+    run(main, Settings, __doc__)

@@ -5,8 +5,7 @@ python train/sac.py --feedback twobit
 
 from dataclasses import dataclass
 
-import tyro
-from harness import RunSettings, train
+from harness import RunSettings, run, train
 from stable_baselines3 import SAC
 from stable_baselines3.common.vec_env import VecEnv
 
@@ -54,4 +53,4 @@ def main(settings: Settings) -> None:
 
 
 if __name__ == "__main__":
-    main(tyro.cli(Settings, description=__doc__))
+    run(main, Settings, __doc__)

@@ -1,9 +1,8 @@
 """The built-in agents by name."""
 
-import inspect
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from brokerage_gym.agents.adaptive import Adaptive
 from brokerage_gym.agents.base import Agent, check_agent
@@ -13,10 +12,8 @@ from brokerage_gym.agents.follow_the_mean_then_rho import FollowTheMeanThenRho
 from brokerage_gym.agents.follow_the_rho import FollowTheRho
 from brokerage_gym.agents.trained import TrainedPolicy
 from brokerage_gym.agents.yardsticks import ConstantPrice, Oracle, RandomPrice
-from brokerage_gym.basics.checks import InputError, one_of
-from brokerage_gym.envs.ids import FEEDBACK_MODELS, agreed_feedback
-
-Made = TypeVar("Made")
+from brokerage_gym.basics.checks import InputError, call_checked, one_of
+from brokerage_gym.game.feedback import FEEDBACK_MODELS, agreed_feedback
 
 _YARDSTICKS: dict[str, Callable[..., Agent]] = {
     "oracle": Oracle,
@@ -39,7 +36,11 @@ BUILT_IN: dict[str, dict[str, Callable[..., Agent]]] = {
         **_YARDSTICKS,
     },
 }
-AGENT_NAMES = tuple({**BUILT_IN["full"], **BUILT_IN["twobit"]})
+AGENT_NAMES = tuple(
+    sorted({**BUILT_IN["full"], **BUILT_IN["twobit"]}, key=["ppo", *_YARDSTICKS].__contains__)
+)
+BASELINES = {"full": ("ftmtrho",), "twobit": ("etc", "etc-blind")}
+"""The paper's best. On a market, the baseline is whichever has the least mean regret."""
 
 
 def make_agent(name: str, feedback: str | None = None, **kwargs: Any) -> Agent:
@@ -51,16 +52,6 @@ def make_agent(name: str, feedback: str | None = None, **kwargs: Any) -> Agent:
             f"there is one {name} agent for each feedback model: give feedback='full' or 'twobit'"
         )
     model = agreed_feedback(feedback, models[0] if len(models) == 1 else None, name) or models[0]
-    agent = call_with(BUILT_IN[model][name], name, kwargs)
+    agent = call_checked(name, BUILT_IN[model][name], **kwargs)
     check_agent(agent, feedback)
     return agent
-
-
-def call_with(factory: Callable[..., Made], name: str, kwargs: dict[str, Any]) -> Made:
-    """`factory(**kwargs)`, with a clear error if the arguments do not fit."""
-    signature = inspect.signature(factory)
-    try:
-        signature.bind(**kwargs)
-    except TypeError as error:
-        raise InputError(f"{name} takes ({', '.join(signature.parameters)}): {error}") from None
-    return factory(**kwargs)

@@ -1,143 +1,139 @@
-"""`CompiledAgent`: an algorithm written once, as a kernel, that serves one game or a thousand."""
+"""`CompiledAgent`: an algorithm written once, as kernels, that serves one game or a thousand."""
 
 import functools
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from brokerage_gym.agents.base import Agent, brief
-from brokerage_gym.agents.crew import Crew
-from brokerage_gym.basics.arrays import Array, Flags, Floats, Floats32, Integers, Keys
-from brokerage_gym.basics.checks import MAX_AGENT_BYTES, MAX_HORIZON, InputError, whole_number
-from brokerage_gym.basics.jit import compiled
-from brokerage_gym.envs.truth import Truth
-from brokerage_gym.markets.table import on_price_grid
+from brokerage_gym.agents.algorithm import Algorithm, Seen, allocate, arrays_of, turn_of
+from brokerage_gym.agents.base import Agent
+from brokerage_gym.agents.batch import PLAYER, AgentBatch, CopyBatch
+from brokerage_gym.agents.episode import FeedbackAtPrice
+from brokerage_gym.basics.arrays import Array, Floats, OwnsArrays
+from brokerage_gym.basics.checks import MAX_HORIZON, InputError, whole_number
+from brokerage_gym.basics.jit import compiled, record_at, row_of, variant
+from brokerage_gym.game.feedback import OBSERVATION
+from brokerage_gym.game.games import as_price
+from brokerage_gym.markets.table import on_price_grid, summary_of
 
 
-class Turn(NamedTuple):
-    """All that an algorithm knows when it chooses a price, apart from its own memory."""
+class CompiledAgent(Agent, OwnsArrays):
+    """An agent whose logic is an `Algorithm`. A subclass that changes `act` learns from its own prices."""
 
-    played: int  # rounds so far; at 0 the algorithm must set its memory up
-    horizon: int
-    first: float  # the last round's feedback
-    second: float
-    price: float  # the last round's price
-    setting: float  # from `CompiledAgent.setting`
-    noise: np.uint64  # the key of the agent's own random stream
-    weights: Floats32
+    algorithm: Algorithm = Algorithm("", *[NotImplemented] * 3)
+    state_dtype: Any = np.uint8
 
+    @property
+    def parameters(self) -> Any:
+        """A NamedTuple, which the kernels find in `turn.parameters`."""
+        return ()
 
-Algorithm = Callable[[Floats, Turn], float]
+    @property
+    def built_in_name(self) -> str:
+        """That of the built-in agent that plays like this one. The paper's bounds go by it."""
+        return self.algorithm.name
 
+    def new_state(self, games: int, horizon: int) -> Any:
+        """An array, or a NamedTuple of them, with a row for each game."""
+        return np.zeros(games, self.state_dtype)
 
-def compiled_for(algorithm: Algorithm, kernel: Any) -> Any:
-    """Compile a kernel that closes over `algorithm`, under a name of its own in the cache."""
-    kernel.__qualname__ = f"{kernel.__name__}_{algorithm.__name__}"
-    return compiled(kernel)
-
-
-class CompiledAgent(Agent):
-    """An agent whose logic is `algorithm(memory, turn) -> price`."""
-
-    algorithm: Algorithm
-    weights: Floats32 = np.zeros(0, np.float32)
-    learns_from_any_price = False
-
-    def memory_size(self, horizon: int) -> int:
-        """How many floats the algorithm keeps for one game."""
-        return 1
-
-    def setting(self, horizon: int) -> float:
-        """The algorithm's parameter for an episode. What the agent `needs` is set by now."""
-        return 0.0
-
-    def new_memory(self, games: int, horizon: int) -> Floats:
-        size = self.memory_size(horizon)
-        if 8 * games * size > MAX_AGENT_BYTES:
-            raise InputError(
-                f"{type(self).__name__} would need {8 * games * size / 2**30:.0f} GiB for {games:,} "
-                f"game(s) of horizon {horizon:,}; the limit is {MAX_AGENT_BYTES // 2**30} GiB. If that "
-                "is not the env's horizon, call agent.attach(env)"
-            )
-        return np.zeros((games, size))
+    def tell(self, players: Array, markets: Array) -> None:
+        """Pass on from the markets' summaries what this agent needs, and nothing more."""
+        players["density_bound"] = markets["density_bound"] if "density_bound" in self.needs else np.nan
+        players["best_price"] = markets["optimal_price"] if "market" in self.needs else np.nan
 
     @property
     def runs_compiled(self) -> bool:
-        """False for a subclass that changes `reset`, `act` or `observe`: the kernel would bypass it."""
+        """False if `reset`, `act` or `observe` was changed: the kernels would bypass that."""
         methods = ("reset", "act", "observe")
-        return all(getattr(type(self), name) is getattr(CompiledAgent, name) for name in methods)
-
-    def crew(self, size: int) -> Crew:
-        return _Kernels(self, size) if self.runs_compiled else super().crew(size)
+        return all(getattr(self, name) == getattr(CompiledAgent, name).__get__(self) for name in methods)
 
     def reset(self, horizon: int, rng: np.random.Generator) -> None:
-        whole_number("horizon", horizon, 1, MAX_HORIZON)
         for need in {"density_bound", "market"} & set(self.needs) - vars(self).keys():
             raise InputError(f"{type(self).__name__} needs the {need}: set agent.{need} before reset()")
-        self._alone, self._played = _Kernels(self, 1), np.zeros(1, np.int64)
-        self._prices = np.array([self._alone.start(0, horizon, int(rng.integers(2**62)), None)])
+        self._state = allocate(
+            self.new_state, 1, whole_number("horizon", horizon, 1, MAX_HORIZON), type(self).__name__
+        )
+        bound = self.density_bound if "density_bound" in self.needs else np.nan
+        best_price = self.market.optimal_price if "market" in self.needs else np.nan
+        self._player = np.array([(horizon, rng.integers(2**62), bound, best_price, 0, True)], PLAYER)
+        self._move(0.0, 0.0, 0.0)
 
     def act(self) -> float:
-        return float(self._prices[0])
+        return self._chosen
 
     def observe(self, feedback: tuple[float, float], *gain: Any, **_: Any) -> None:
-        rows = np.array([[feedback[0], feedback[1], self._prices.item(), 0.0]], np.float64)
-        if not 0 <= rows.min() <= rows.max() <= 1:
+        if not (0 <= feedback[0] <= 1 and 0 <= feedback[1] <= 1):
             raise InputError(f"feedback must be two numbers in [0, 1], not {feedback}")
-        self._played += 1
-        self._alone.advance(np.ones(1, np.bool_), rows, self._played, self._prices, None)
+        self._player["played"] += 1
+        price = feedback.price if isinstance(feedback, FeedbackAtPrice) else as_price(self._posted)
+        self._move(feedback[0], feedback[1], on_price_grid(price))
+
+    def _move(self, first: float, second: float, price: float) -> None:
+        prices, observation = np.zeros(1), np.array([[first, second, price, 0.0]], float)
+        _mover(self.algorithm)(self._state, self.parameters, self._player, observation, prices)
+        self._posted = self._chosen = float(prices.item())
+
+    def __init_subclass__(cls) -> None:
+        if cls.act is not CompiledAgent.act:
+            cls.act = _noting_the_price(cls.act)  # type: ignore[method-assign]
+
+    def _batch_type(self) -> type[AgentBatch]:
+        return _KernelBatch if self.runs_compiled else CopyBatch
+
+
+def _noting_the_price(act: Callable[[Any], float]) -> Any:
+    @functools.wraps(act)
+    def noting(agent: CompiledAgent) -> float:
+        agent._posted = act(agent)
+        return agent._posted
+
+    return noting
 
 
 @functools.cache
-def _stepper(algorithm: Algorithm) -> Any:
-    def step(
-        memory: Floats,
-        horizons: Integers,
-        settings: Floats,
-        noise: Keys,
-        weights: Floats32,
-        moving: Flags,
-        rows: Floats,
-        played: Integers,
-        prices: Floats,
-    ) -> None:
-        for slot in range(len(rows)):
-            if moving[slot] and played[slot] < horizons[slot]:
-                first, second, price = rows[slot, 0], rows[slot, 1], rows[slot, 2]
-                turn = Turn(
-                    played[slot], horizons[slot], first, second, price, settings[slot], noise[slot], weights
-                )
-                prices[slot] = on_price_grid(algorithm(memory[slot], turn))
+def _mover(algorithm: Algorithm) -> Any:
+    name, start, choose, learn = algorithm
 
-    return compiled_for(algorithm, step)
+    @compiled
+    @variant(name)
+    def move(states: Any, parameters: Any, players: Array, observations: Floats, prices: Floats) -> None:
+        for slot in range(len(players)):
+            player, seen = players[slot], record_at(observations[slot], 0, OBSERVATION)
+            if player.is_due and player.played < player.horizon:
+                state, turn = row_of(states, slot), turn_of(player, player.played, parameters)
+                if player.played:
+                    learn(state, turn, Seen(seen.price, seen.first, seen.second))
+                else:
+                    start(state, turn)
+                prices[slot] = on_price_grid(choose(state, turn))
+
+    return move
 
 
-class _Kernels(Crew):
-    """A row of memory for each game, and one kernel call for all of them."""
+class _KernelBatch(AgentBatch):
+    """A row of state for each game, and one kernel call for all of them."""
 
-    def __init__(self, agent: CompiledAgent, size: int) -> None:
-        self._agent, self.learns_from_any_price = agent, agent.learns_from_any_price
-        self._memory = np.zeros((size, 0))
-        self._horizons, self._settings = np.zeros(size, np.int64), np.zeros(size)
-        self._noise = np.zeros(size, np.uint64)
+    _agent: CompiledAgent
 
-    def start(self, slot: int, horizon: int, seed: int, games: Truth | None) -> float:
-        agent, (size, width) = self._agent, self._memory.shape
-        if agent.memory_size(horizon) > width:
-            grown = agent.new_memory(size, horizon)
-            grown[:, :width] = self._memory
-            self._memory = grown
-        brief(agent, games, slot)
-        self._horizons[slot], self._settings[slot], self._noise[slot] = horizon, agent.setting(horizon), seed
-        own = (
-            array[slot : slot + 1] for array in (self._memory, self._horizons, self._settings, self._noise)
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._states, self._longest, self._parameters = (), 0, self._agent.parameters
+
+    def _start(self, slot: int) -> None:
+        agent, players = self._agent, self._players
+        if players["horizon"][slot] > self._longest:
+            longest = int(players["horizon"].max())
+            grown = allocate(agent.new_state, len(players), longest, type(agent).__name__)
+            for old, new in zip(arrays_of(self._states), arrays_of(grown), strict=False):
+                new[tuple(map(slice, old.shape))] = old
+            self._states, self._longest = grown, longest
+        if self._seats and agent.needs:
+            games, place = self._seats[slot]
+            agent.tell(players[slot : slot + 1], summary_of(games.market(place)._table))
+
+    def _move(self, observations: Floats) -> None:
+        _mover(self._agent.algorithm)(
+            self._states, self._parameters, self._players, observations, self._prices
         )
-        price = np.zeros(1)
-        opening = np.ones(1, np.bool_), np.zeros((1, 4)), np.zeros(1, np.int64)
-        _stepper(agent.algorithm)(*own, agent.weights, *opening, price)
-        return price.item()
-
-    def advance(self, moving: Array, rows: Array, played: Array, prices: Array, games: Truth | None) -> None:
-        state = self._memory, self._horizons, self._settings, self._noise, self._agent.weights
-        _stepper(self._agent.algorithm)(*state, moving, rows, played, prices)

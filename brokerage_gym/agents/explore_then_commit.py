@@ -1,30 +1,44 @@
 """Algorithm 2, Explore then Commit (ETC)."""
 
 import math
+from typing import NamedTuple
 
-from brokerage_gym.agents.compiled import CompiledAgent, Turn
-from brokerage_gym.basics.arrays import Floats
+from brokerage_gym.agents.algorithm import Algorithm, Seen, Turn
+from brokerage_gym.agents.compiled import CompiledAgent
+from brokerage_gym.basics.arrays import Record, record
 from brokerage_gym.basics.checks import MAX_HORIZON, InputError, whole_number
 from brokerage_gym.basics.jit import inlined
 
 
+class Parameters(NamedTuple):
+    exploration: int  # T₀, or 0 for Theorem 4's
+
+
 @inlined
-def explore_then_commit(accepted: Floats, turn: Turn) -> float:
-    exploration = turn.setting
-    if turn.played == 0:
-        accepted[0] = 0.0
-    elif turn.played <= exploration:
-        accepted[0] += turn.first + turn.second
-    if turn.played < exploration:
-        return (turn.played + 1) / exploration
-    return float(accepted[0] / (2 * exploration))
-
-
-def tuned_exploration(horizon: int, density_bound: float = 1.0) -> int:
-    """Theorem 4's T₀ = ⌈√(MT)⌉, at most T, with M = 1 where there is no bound."""
+def tuned_exploration(horizon: int, density_bound: float) -> int:
+    """Theorem 4's T₀ = ⌈√(MT)⌉, at most T, with M = 1 where there is no bound or it is not told."""
     bound = density_bound if math.isfinite(density_bound) else 1.0
     # Round-off in M must not add a round when MT is a perfect square.
-    return min(horizon, math.ceil(math.sqrt(bound * horizon) * (1 - 1e-9)))
+    return math.ceil(min(float(horizon), math.sqrt(bound * horizon) * (1 - 1e-9)))
+
+
+@inlined
+def start(state: Record, turn: Turn) -> None:
+    state.exploration = turn.parameters.exploration or tuned_exploration(turn.horizon, turn.density_bound)
+    state.accepted = 0.0
+
+
+@inlined
+def choose(state: Record, turn: Turn) -> float:
+    if turn.played < state.exploration:
+        return float((turn.played + 1) / state.exploration)
+    return float(state.accepted / (2 * state.exploration))
+
+
+@inlined
+def learn(state: Record, turn: Turn, seen: Seen) -> None:
+    if turn.played <= state.exploration:
+        state.accepted += seen.first + seen.second
 
 
 class ExploreThenCommit(CompiledAgent):
@@ -35,7 +49,8 @@ class ExploreThenCommit(CompiledAgent):
     """
 
     feedback = "twobit"
-    algorithm = staticmethod(explore_then_commit)
+    algorithm = Algorithm("etc", start, choose, learn)
+    state_dtype = record(exploration=float, accepted=float)
 
     def __init__(self, exploration: int | None = None, *, blind: bool = False) -> None:
         if exploration is not None and blind:
@@ -45,5 +60,10 @@ class ExploreThenCommit(CompiledAgent):
         )
         self.needs = ("density_bound",) if exploration is None and not blind else ()
 
-    def setting(self, horizon: int) -> float:
-        return self.exploration or tuned_exploration(horizon, self.density_bound if self.needs else 1.0)
+    @property
+    def parameters(self) -> Parameters:
+        return Parameters(self.exploration or 0)
+
+    @property
+    def built_in_name(self) -> str:
+        return "" if self.exploration else "etc" if self.needs else "etc-blind"

@@ -1,21 +1,29 @@
 """Algorithm 1, Follow the Mean (FTM)."""
 
-from brokerage_gym.agents.compiled import CompiledAgent, Turn
-from brokerage_gym.basics.arrays import Floats
+from brokerage_gym.agents.algorithm import Algorithm, Seen, Turn
+from brokerage_gym.agents.compiled import CompiledAgent
+from brokerage_gym.basics.arrays import Record, record
 from brokerage_gym.basics.jit import inlined
 
 
 @inlined
-def follow_the_mean(total: Floats, turn: Turn) -> float:
-    if turn.played == 0:
-        total[0] = 0.0
-        return 0.5
-    total[0] += turn.first + turn.second
-    return float(total[0] / (2 * turn.played))
+def start(state: Record, turn: Turn) -> None:
+    state.total = 0.0
+
+
+@inlined
+def choose(state: Record, turn: Turn) -> float:
+    return float(state.total / (2 * turn.played)) if turn.played else 0.5
+
+
+@inlined
+def learn(state: Record, turn: Turn, seen: Seen) -> None:
+    state.total += seen.first + seen.second
 
 
 class FollowTheMean(CompiledAgent):
     """Posts 1/2, then the mean of all valuations so far. Regret O(M log T) on a density bounded by M."""
 
     feedback = "full"
-    algorithm = staticmethod(follow_the_mean)
+    algorithm = Algorithm("ftm", start, choose, learn)
+    state_dtype = record(total=float)

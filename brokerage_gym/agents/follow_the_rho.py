@@ -1,26 +1,32 @@
 """Algorithm 3, Follow the ρ (FTρ)."""
 
-from brokerage_gym.agents import empirical
-from brokerage_gym.agents.compiled import CompiledAgent, Turn
-from brokerage_gym.basics.arrays import Floats
+from brokerage_gym.agents.algorithm import Algorithm, Seen, Turn
+from brokerage_gym.agents.compiled import CompiledAgent
+from brokerage_gym.agents.parts.samples import Samples, add_sample, best_sample, clear_samples, new_samples
 from brokerage_gym.basics.jit import inlined
 
 
 @inlined
-def follow_the_rho(samples: Floats, turn: Turn) -> float:
-    if turn.played == 0:
-        empirical.clear(samples, turn.horizon)
-        return 0.5
-    empirical.add(samples, turn.first)
-    empirical.add(samples, turn.second)
-    return empirical.best_price(samples)
+def start(samples: Samples, turn: Turn) -> None:
+    clear_samples(samples, turn.horizon)
+
+
+@inlined
+def choose(samples: Samples, turn: Turn) -> float:
+    return best_sample(samples) if turn.played else 0.5
+
+
+@inlined
+def learn(samples: Samples, turn: Turn, seen: Seen) -> None:
+    add_sample(samples, seen.first)
+    add_sample(samples, seen.second)
 
 
 class FollowTheRho(CompiledAgent):
     """Posts 1/2, then the lowest sample that maximises the empirical ρ. Regret O(√T) on any market."""
 
     feedback = "full"
-    algorithm = staticmethod(follow_the_rho)
+    algorithm = Algorithm("ftrho", start, choose, learn)
 
-    def memory_size(self, horizon: int) -> int:
-        return empirical.memory_size(horizon)
+    def new_state(self, games: int, horizon: int) -> Samples:
+        return new_samples(games, horizon)

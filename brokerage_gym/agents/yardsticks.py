@@ -1,45 +1,49 @@
 """Agents that learn nothing. They mark the two ends of every table."""
 
-from brokerage_gym.agents.compiled import CompiledAgent, Turn
-from brokerage_gym.basics.arrays import Floats
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from brokerage_gym.agents.algorithm import Algorithm, Seen, Turn
+from brokerage_gym.agents.compiled import CompiledAgent
 from brokerage_gym.basics.checks import real_number
-from brokerage_gym.basics.jit import inlined
+from brokerage_gym.basics.jit import inlined, variant
 from brokerage_gym.basics.streams import uniform
 
 
-@inlined
-def post_setting(memory: Floats, turn: Turn) -> float:
-    return turn.setting
+class Constant(NamedTuple):
+    price: float
 
 
 @inlined
-def post_at_random(memory: Floats, turn: Turn) -> float:
-    return uniform(turn.noise, turn.played)
+def _ignore(state: Any, turn: Turn, seen: Seen | None = None) -> None:
+    pass
+
+
+def _posting(name: str, choose: Callable[[Any, Turn], float]) -> Algorithm:
+    return Algorithm(name, _ignore, inlined(variant(name)(choose)), _ignore)
 
 
 class ConstantPrice(CompiledAgent):
     """Posts one price in every round."""
 
-    algorithm = staticmethod(post_setting)
+    algorithm = _posting("constant", lambda state, turn: turn.parameters.price)
 
     def __init__(self, price: float = 0.5) -> None:
         self.price = real_number("price", price, 0, 1)
 
-    def setting(self, horizon: int) -> float:
-        return self.price
+    @property
+    def parameters(self) -> Constant:
+        return Constant(float(self.price))
 
 
 class Oracle(CompiledAgent):
     """Is told the market, and posts its optimal price."""
 
     needs = ("market",)
-    algorithm = staticmethod(post_setting)
-
-    def setting(self, horizon: int) -> float:
-        return self.market.optimal_price
+    algorithm = _posting("oracle", lambda state, turn: turn.best_price)
 
 
 class RandomPrice(CompiledAgent):
     """Posts a uniform price in every round."""
 
-    algorithm = staticmethod(post_at_random)
+    algorithm = _posting("random", lambda state, turn: uniform(turn.seed, turn.played))

@@ -1,1 +1,1 @@
-"""What every layer needs: argument checks, compilation and seeding."""
+"""What every layer needs: argument checks, random streams, files and the use of Numba."""

@@ -2,10 +2,12 @@
 
 import difflib
 import importlib.util
+import inspect
 import math
 import numbers
 import reprlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -17,6 +19,8 @@ MAX_RUNS = 10**6
 MAX_MARKET_SIZE = 10**7
 MAX_SPEC_DEPTH = 16
 MAX_AGENT_BYTES = 2**33
+
+Made = TypeVar("Made")
 
 
 class InputError(ValueError):
@@ -81,6 +85,16 @@ def one_of(name: str, value: object, options: Iterable[str]) -> str:
     nearest = difflib.get_close_matches(str(value), choices, n=1)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
     raise InputError(f"unknown {name} {reprlib.repr(value)}.{hint} Choose from: {', '.join(choices)}")
+
+
+def call_checked(name: str, function: Callable[..., Made], /, *arguments: Any, **keywords: Any) -> Made:
+    """Call `function`, with a clear error if the arguments do not fit."""
+    signature = inspect.signature(function)
+    try:
+        signature.bind(*arguments, **keywords)
+    except TypeError as error:
+        raise InputError(f"{name} takes ({', '.join(signature.parameters)}): {error}") from None
+    return function(*arguments, **keywords)
 
 
 class MissingExtraError(ImportError):

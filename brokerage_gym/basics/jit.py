@@ -1,14 +1,14 @@
 """How the package uses Numba. Kernels never allocate: callers pass every array in."""
 
-import functools
-import hashlib
+import operator
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-import platformdirs
-from numba.extending import register_jitable
+from numba.core import cgutils, types
+from numba.extending import intrinsic, register_jitable
+
+from brokerage_gym.basics.kernel_cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -16,30 +16,11 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
 
 
-@functools.cache
-def _cache_folder() -> str:
-    """One folder for each state of the kernels' source.
-
-    Numba notices a change to a kernel's own file, but not to the files of the kernels that it calls.
-    """
-    digest = hashlib.sha256()
-    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
-        source = path.read_bytes()
-        if b"basics.jit" in source:
-            digest.update(source)
-    root = numba.config.CACHE_DIR or platformdirs.user_cache_dir("brokerage-gym")
-    return str(Path(root, digest.hexdigest()[:16]))
-
-
 def compiled(function: Function) -> Function:
     """A kernel that Python calls. It is compiled at first use and cached on disk."""
-    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _cache_folder()
-    try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
-    except RuntimeError:  # No folder is writable, so each process compiles for itself.
-        return cast(Function, numba.njit(**_OPTIONS)(function))
-    finally:
-        numba.config.CACHE_DIR = users_folder
+    kernel = numba.njit(**_OPTIONS)(function)
+    kernel._cache = KernelCache(f"{function.__module__}.{function.__qualname__}")
+    return cast(Function, kernel)
 
 
 def subroutine(function: Function) -> Function:
@@ -52,11 +33,62 @@ def inlined(function: Function) -> Function:
     return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
 
 
+def pasted(function: Function) -> Function:
+    """A subroutine that becomes part of its caller's source, and so may return a slice."""
+    return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
+
+
 def vectorised(function: Function) -> Function:
     """A subroutine whose sums may be reordered, so that they use SIMD instructions."""
     return cast(Function, register_jitable(fastmath={"reassoc", "contract", "nsz"}, **_OPTIONS)(function))
 
 
+def variant(name: str) -> Callable[[Function], Function]:
+    """Tell a closure from the others of the same source. Machine code and the cache go by names."""
+
+    def rename(closure: Function) -> Function:
+        closure.__qualname__ = f"{closure.__name__}_{name}"
+        return closure
+
+    return rename
+
+
 def specialised(kernel: Function, *example: object) -> Function:
     """`kernel` for arguments typed exactly as `example`. It skips Numba's dispatch and with it all checks."""
     return cast(Function, cast(Any, kernel).compile(tuple(numba.typeof(value) for value in example)))
+
+
+def _record_at(typing: Any, array: Any, start: Any, dtype: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        values, index = context.make_array(array)(context, builder, arguments[0]), [arguments[1]]
+        pointer = cgutils.get_item_pointer(
+            context, builder, array, values, index, False, context.enable_boundscheck
+        )
+        return builder.bitcast(pointer, context.get_value_type(dtype.dtype))
+
+    return dtype.dtype(array, types.intp, dtype), generate
+
+
+def _row_of(typing: Any, state: Any, slot: Any) -> Any:
+    def row_type(kind: Any) -> Any:
+        if isinstance(kind, types.Array):
+            return kind.dtype if kind.ndim == 1 else kind.copy(ndim=kind.ndim - 1)
+        return types.BaseTuple.from_types([row_type(part) for part in kind], kind.instance_class)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def row(kind: Any, value: Any) -> Any:
+            if isinstance(kind, types.Array):
+                index = context.get_function(operator.getitem, row_type(kind)(kind, types.uintp))
+                return index(builder, [value, arguments[1]])
+            parts = map(row, kind, cgutils.unpack_tuple(builder, value))
+            return context.make_tuple(builder, row_type(kind), list(parts))
+
+        return row(state, arguments[0])
+
+    return row_type(state)(state, types.uintp), generate
+
+
+record_at = intrinsic(_record_at)
+"""In a kernel, `record_at(array, start, dtype)` is `array[start:].view(dtype)[0]`, at no cost."""
+row_of = intrinsic(_row_of)
+"""In a kernel, `row_of(state, slot)` is `state[slot]`, or that of each array in a NamedTuple."""

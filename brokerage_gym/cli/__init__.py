@@ -2,7 +2,7 @@
 
 import importlib
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from brokerage_gym.basics.checks import InputError, MissingExtraError
 from brokerage_gym.cli.arguments import build_parser
@@ -11,19 +11,24 @@ from brokerage_gym.cli.arguments import build_parser
 def main(argv: Sequence[str] | None = None) -> int:
     """Exit codes: 0 done, 1 an agent crashed or a bound was broken, 2 bad input, 130 interrupted."""
     arguments = build_parser().parse_args(argv)
+    # Imported only now, so that --help does not wait for Numba.
+    return exit_code(
+        lambda: importlib.import_module(f"brokerage_gym.cli.{arguments.command}").run(arguments),
+        "With --out, the same command goes on from the finished cells",
+    )
+
+
+def exit_code(work: Callable[[], int | None], how_to_resume: str) -> int:
+    """Do `work`, and turn what a user can mend into one line."""
     try:
-        # Imported only now, so that --help does not wait for Numba.
-        return int(importlib.import_module(f"brokerage_gym.cli.{arguments.command}").run(arguments))
+        return work() or 0
     except (InputError, MissingExtraError) as error:
-        return _fail(str(error), 2)
+        message, code = str(error), 2
     except OSError as error:
-        return _fail(f"{error}. Mend this and run the command again: any finished cells are kept", 2)
+        message, code = f"{error}. Mend this first. {how_to_resume}", 2
     except MemoryError:
-        return _fail("out of memory. Use fewer runs, a shorter horizon or fewer jobs", 2)
+        message, code = "out of memory. Use fewer runs, envs or jobs, or a shorter horizon", 2
     except KeyboardInterrupt:
-        return _fail("interrupted. With --out, the same command goes on from the finished cells", 130)
-
-
-def _fail(message: str, code: int) -> int:
+        message, code = f"interrupted. {how_to_resume}", 130
     print(f"brokerage-gym: error: {message}", file=sys.stderr)
     return code

@@ -1,51 +1,36 @@
 """`brokerage-gym compare`."""
 
-import itertools
 import os
 from argparse import Namespace
 from pathlib import Path
 
-from brokerage_gym.agents.policies import PolicyOptions
-from brokerage_gym.agents.specs import split_specs
 from brokerage_gym.basics.checks import InputError
 from brokerage_gym.cli.output import interval_text, print_table, progress_bar, report_outcome
-from brokerage_gym.experiments.bounds import paper_bound
+from brokerage_gym.evaluation.bounds import paper_bound
+from brokerage_gym.evaluation.result import LEAGUES, Result, figure_text
+from brokerage_gym.evaluation.trial import Trial
 from brokerage_gym.experiments.compare import compare
-from brokerage_gym.experiments.plots import TITLES
-from brokerage_gym.experiments.result import Result, conditions_text, figure_text
+from brokerage_gym.game.feedback import FEEDBACK_MODELS
+from brokerage_gym.loading.policies import Options
+from brokerage_gym.loading.specs import split_specs
 from brokerage_gym.markets import PRIORS, Market, Prior, resolve_market
 
 
 def run(arguments: Namespace) -> int:
     market, label = _market(arguments)
-    numbered = (Path("results", f"compare-{number}") for number in itertools.count(1))
-    out = Path(arguments.out or next(folder for folder in numbered if not folder.exists()))
+    trial = Trial.of(market, arguments.horizon, arguments.runs, arguments.seed, label)
+    agents = None if arguments.agents is None else split_specs(arguments.agents)
+    options = Options(arguments.feedback, arguments.env_id, arguments.observation, arguments.deterministic)
     with progress_bar("Playing") as progress:
-        sweep = compare(
-            None if arguments.agents is None else split_specs(arguments.agents),
-            out,
-            feedback=arguments.feedback,
-            market=market,
-            market_label=label,
-            horizon=arguments.horizon,
-            runs=arguments.runs,
-            seed=arguments.seed,
-            options=PolicyOptions(arguments.env_id, arguments.observation, arguments.deterministic),
-            jobs=arguments.jobs,
-            progress=progress,
-        )
+        sweep, out = compare(agents, trial, arguments.out, options, arguments.jobs, progress)
     if sweep.results:
         print(f"Market {label}: {_description(market)}\n")
-    for feedback, title in TITLES.items():
-        results = [result for result in sweep.results if result.feedback == feedback]
-        results.sort(key=lambda result: ("market" in result.needs, "gain" in result.needs, result.mean))
-        if results:
-            heading = f"{title}: mean regret after {arguments.horizon:,} rounds, over {arguments.runs:,} runs"
+    ranked = sorted(sweep.results, key=lambda result: (LEAGUES.index(result.league), result.mean))
+    for feedback, model in FEEDBACK_MODELS.items():
+        if rows := [_row(result) for result in ranked if result.feedback == feedback]:
+            heading = f"{model.title}: mean regret after {trial.horizon:,} rounds, over {trial.runs:,} runs"
             print_table(
-                heading,
-                ["agent", "regret", "95% interval", "paper's bound", "notes"],
-                map(_row, results),
-                range(1, 4),
+                heading, ["agent", "regret", "95% interval", "paper's bound", "notes"], rows, range(1, 4)
             )
     if sweep.results:
         print(f"Wrote summary.csv, runs.csv and regret.png to {out}")
@@ -83,8 +68,5 @@ def _description(market: Market | Prior) -> str:
 
 
 def _row(result: Result) -> list[str]:
-    notes = [conditions_text(result.needs, result.mode, result.checkpoints)]
-    if result.clipped:
-        notes.append(f"{100 * result.clipped:.3g}% of prices clipped")
     figures = figure_text(result.mean), interval_text(*result.interval), figure_text(paper_bound(result))
-    return [result.agent, *figures, ", ".join(filter(None, notes))]
+    return [result.agent, *figures, result.conditions]

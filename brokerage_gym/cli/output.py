@@ -10,7 +10,7 @@ from rich.progress import Progress as ProgressBar
 from rich.table import Column, Table
 from rich.text import Text
 
-from brokerage_gym.experiments.result import figure_text
+from brokerage_gym.evaluation.result import figure_text
 from brokerage_gym.experiments.sweep import Progress, Sweep
 
 _UPDATES = 1000

@@ -1,1 +1,1 @@
-"""The game, and its Gymnasium faces. Nothing is imported here, so that registering the IDs is cheap."""
+"""The game's Gymnasium faces. Nothing is imported here, so that registering the IDs is cheap."""

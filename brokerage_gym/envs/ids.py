@@ -1,33 +1,38 @@
 """The registered env IDs."""
 
+from dataclasses import dataclass
+
 import gymnasium as gym
 
-from brokerage_gym.basics.checks import InputError, one_of
-
-FEEDBACK_MODELS = ("full", "twobit")
-RAW_IDS = {feedback: f"BrokerageEnv-{feedback}" for feedback in FEEDBACK_MODELS}
-TRAINING_IDS = {feedback: f"BrokerageRL-{feedback}-v0" for feedback in FEEDBACK_MODELS}
-FEEDBACK_OF_ID = {env_id: feedback for ids in (RAW_IDS, TRAINING_IDS) for feedback, env_id in ids.items()}
+from brokerage_gym.game.feedback import FEEDBACK_MODELS
 
 
-def agreed_feedback(given: str | None, needed: str | None, who: str) -> str | None:
-    """The feedback model of a game that gives `given`, for someone who needs `needed`. None is either."""
-    if given is not None and needed not in (None, one_of("feedback", given, FEEDBACK_MODELS)):
-        raise InputError(f"{who} needs {needed} feedback, but this game gives {given} feedback")
-    return given or needed
+@dataclass(frozen=True)
+class EnvId:
+    feedback: str
+    single: str
+    vector: str
+    observations: tuple[str, ...] = ()
+    """What its argument `observation` can be, the default first. A raw ID has no such argument."""
+
+
+ENV_IDS = {
+    name.format(feedback): EnvId(feedback, *facts)  # type: ignore[arg-type]
+    for name, facts in {
+        "BrokerageEnv-{}": ("single:BrokerageEnv", "vector:BrokerageVectorEnv"),
+        "BrokerageRL-{}-v0": ("training:TrainingEnv", "training:TrainingVectorEnv", ("summary", "raw")),
+    }.items()
+    for feedback in FEEDBACK_MODELS
+}
 
 
 def register_envs() -> None:
-    for env_id, feedback in FEEDBACK_OF_ID.items():
-        if env_id in RAW_IDS.values():
-            single, vector = "single:BrokerageEnv", "vector:BrokerageVectorEnv"
-        else:
-            single, vector = "training:TrainingEnv", "training:TrainingVectorEnv"
+    for name, env_id in ENV_IDS.items():
         gym.register(
-            env_id,
-            entry_point=f"brokerage_gym.envs.{single}",
-            vector_entry_point=f"brokerage_gym.envs.{vector}",
-            kwargs={"feedback": feedback},
+            name,
+            entry_point=f"brokerage_gym.envs.{env_id.single}",
+            vector_entry_point=f"brokerage_gym.envs.{env_id.vector}",
+            kwargs={"feedback": env_id.feedback},
             # The envs make these checks themselves, and the wrappers would cost a fifth of a step.
             order_enforce=False,
             disable_env_checker=True,

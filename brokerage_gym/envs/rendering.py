@@ -8,7 +8,7 @@ import numpy as np
 
 from brokerage_gym.basics.arrays import Array
 from brokerage_gym.basics.checks import InputError, one_of
-from brokerage_gym.envs.games import Games
+from brokerage_gym.game.games import Games
 from brokerage_gym.markets import Market
 
 RENDER_METADATA: dict[str, Any] = {"render_modes": ["rgb_array"], "render_fps": 30}
@@ -16,14 +16,8 @@ SHOWN_PRICES = 200
 
 _WIDTH, _HEIGHT, _LEFT, _RIGHT = 640, 480, 30, 610
 _PLOT_TOP, _AXIS, _TRADE_ROW, _HISTORY_TOP, _HISTORY_BOTTOM = 60, 250, 292, 330, 470
-_INK, _DENSITY, _GAIN, _OPTIMUM, _PRICE, _NO_TRADE = (
-    "#222",
-    "#9ecae1",
-    "#08519c",
-    "#1a9850",
-    "#d95f02",
-    "#aaa",
-)
+_INK, _NO_TRADE, _DENSITY, _ATOM = "#222", "#aaa", "#9ecae1", "#4292c6"
+_GAIN, _OPTIMUM, _PRICE = "#08519c", "#1a9850", "#d95f02"
 
 
 def check_render_mode(render_mode: str | None) -> str | None:
@@ -40,7 +34,7 @@ def draw_frame(games: Games, slot: int, posted: Sequence[float]) -> Array:
     from PIL import ImageDraw
 
     game = games.records[slot]
-    image = _backdrop(games.markets[slot]).copy()
+    image = _backdrop(games.market(slot)).copy()
     pen = ImageDraw.Draw(image)
     title = f"round {game['played']} of {game['horizon']}"
     if game["played"]:
@@ -80,7 +74,7 @@ def _backdrop(market: Market) -> Any:
     knots = market.knots
     spread = np.diff(np.interp(pixels, knots, np.append(0, np.cumsum(market.densities * np.diff(knots)))))
     atoms = np.histogram(knots, pixels, weights=market.atoms)[0]
-    for masses, colour, width in ((spread, _DENSITY, 1), (atoms, "#4292c6", 3)):
+    for masses, colour, width in ((spread, _DENSITY, 1), (atoms, _ATOM, 3)):
         for pixel in np.flatnonzero(masses > 1e-12).tolist():
             top = _AXIS - 0.9 * height * masses[pixel] / masses.max()
             pen.line([(_LEFT + pixel, _AXIS), (_LEFT + pixel, top)], colour, width)
@@ -91,12 +85,7 @@ def _backdrop(market: Market) -> Any:
     pen.line([(_LEFT, _AXIS), (_RIGHT, _AXIS)], _INK)
     for tick in np.linspace(0, 1, 5):
         pen.text((_x(tick), _AXIS + 4), f"{tick:g}", _INK, _font(), anchor="ma")
-    legend = {
-        "valuations": "#4292c6",
-        "expected gain": _GAIN,
-        "optimal price": _OPTIMUM,
-        "posted price": _PRICE,
-    }
+    legend = {"valuations": _ATOM, "expected gain": _GAIN, "optimal price": _OPTIMUM, "posted price": _PRICE}
     for place, (label, colour) in enumerate(legend.items()):
         pen.text((_LEFT + 150 * place, 32), label, colour, _font())
     pen.text((_LEFT, _TRADE_ROW - 24), "last traders", _INK, _font())

@@ -1,5 +1,6 @@
 """`BrokerageEnv`: one game, as a Gymnasium env."""
 
+import functools
 from collections import deque
 from math import isfinite
 from typing import Any
@@ -8,19 +9,18 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.error import ResetNeeded
 
-from brokerage_gym.basics.arrays import Array, Floats
+from brokerage_gym.basics.arrays import Array
 from brokerage_gym.basics.checks import MAX_HORIZON, whole_number
-from brokerage_gym.envs.games import Games, as_price, round_player
+from brokerage_gym.basics.jit import specialised
+from brokerage_gym.envs.base import GameEnv, new_sources, raw_spaces
 from brokerage_gym.envs.rendering import RENDER_METADATA, SHOWN_PRICES, check_render_mode, draw_frame
+from brokerage_gym.game.feedback import DEFAULT_HORIZON, OBSERVATION_SIZE
+from brokerage_gym.game.games import Games, as_price
+from brokerage_gym.game.rules import play_one
 from brokerage_gym.markets import Market, MarketLike
 
 
-def raw_spaces() -> tuple[gym.spaces.Box, gym.spaces.Box]:
-    """The observation space and the action space of the raw IDs."""
-    return gym.spaces.Box(0.0, 1.0, (4,), np.float64), gym.spaces.Box(0.0, 1.0, (1,), np.float32)
-
-
-class BrokerageEnv(gym.Env[Array, Array]):
+class BrokerageEnv(GameEnv, gym.Env[Array, Array]):
     """A broker posts a price to two traders, who trade if it lies between their valuations.
 
     The game is that of Bolić, Cesari and Colomboni, *An Online Learning Theory of Brokerage*.
@@ -52,7 +52,8 @@ class BrokerageEnv(gym.Env[Array, Array]):
     ## Starting state
 
     Each reset draws a market, which the broker is not told. Markets and valuations depend on the seed
-    alone, not on the prices or the feedback model.
+    alone, not on the prices or the feedback model. `reset(options={"market": ...})` sets the market or the
+    prior from that episode on.
 
     ## Episode end
 
@@ -72,7 +73,7 @@ class BrokerageEnv(gym.Env[Array, Array]):
         self,
         feedback: str = "full",
         market: MarketLike = "smooth",
-        horizon: int = 1000,
+        horizon: int = DEFAULT_HORIZON,
         reward: str = "gain",
         render_mode: str | None = None,
     ) -> None:
@@ -87,6 +88,7 @@ class BrokerageEnv(gym.Env[Array, Array]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
+        sources = new_sources(options, [0]) if options else None
         if seed is not None:
             seed = whole_number("seed", seed, 0)
             super().reset(seed=seed)
@@ -95,11 +97,10 @@ class BrokerageEnv(gym.Env[Array, Array]):
         if seed is not None:
             self.games.seed(self.games.every_slot, seed)
             self._seeded_from = self.np_random
-        self.games.begin(self.games.every_slot)
+        self.games.begin(self.games.every_slot, sources)
         self._rounds_left = self._horizon
         self._posted.clear()
-        self._bind()
-        return np.zeros(4), {}
+        return np.zeros(OBSERVATION_SIZE), {}
 
     def step(self, action: Array) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         price = action.item() if type(action) is np.ndarray and action.size == 1 else action
@@ -107,11 +108,11 @@ class BrokerageEnv(gym.Env[Array, Array]):
             price = as_price(action)
         if not self._rounds_left:
             raise ResetNeeded("call reset() before the first step and after the episode has ended")
-        observation = np.empty(4)
-        reward = self._play(self._records, self._table, self.ledger, price, observation)
+        games, observation = self.games, np.empty(OBSERVATION_SIZE)
+        reward = self._play_one(games.records, games.ledgers, games.tables.values, price, observation)
         self._rounds_left -= 1
         if self.render_mode is not None:
-            self._posted.append(observation.item(2))
+            self._posted.append(self.last_price)
         return observation, reward, not self._rounds_left, False, {}
 
     def render(self) -> Any:
@@ -125,13 +126,9 @@ class BrokerageEnv(gym.Env[Array, Array]):
         return self._horizon
 
     @property
-    def feedback(self) -> str:
-        return self.games.feedback
-
-    @property
     def market(self) -> Market:
         """This episode's market. For wrappers and oracles, like `last_price` and `last_valuations`."""
-        return self.games.markets[0]
+        return self.games.market(0)
 
     @property
     def last_price(self) -> float:
@@ -141,17 +138,9 @@ class BrokerageEnv(gym.Env[Array, Array]):
     def last_valuations(self) -> tuple[float, float]:
         return float(self.games.records["first"][0]), float(self.games.records["second"][0])
 
-    def _bind(self) -> None:
-        """Look up once what each step needs."""
-        self._play, self._records, self._table = round_player(), self.games.records, self.games.table(0)
-        self.ledger: Floats = self.games.ledgers[0]
+    @functools.cached_property
+    def _play_one(self) -> Any:
+        return specialised(play_one, self.games.records, self.games.ledgers, np.zeros(1), 0.0, np.zeros(1))
 
     def __getstate__(self) -> dict[str, Any]:
-        # A pickled view would no longer share memory with its base.
-        return {
-            name: value for name, value in vars(self).items() if name not in ("_play", "_table", "ledger")
-        }
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self._bind()
+        return {name: value for name, value in vars(self).items() if name != "_play_one"}

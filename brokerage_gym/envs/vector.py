@@ -1,7 +1,7 @@
 """`BrokerageVectorEnv`: many games in one compiled step."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import gymnasium as gym
@@ -11,16 +11,19 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from brokerage_gym.basics.arrays import Array, Flags, Floats, Integers
-from brokerage_gym.basics.checks import MAX_ENVS, MAX_HORIZON, InputError, one_of, whole_number
-from brokerage_gym.envs.games import Games, as_prices
+from brokerage_gym.basics.checks import MAX_ENVS, MAX_HORIZON, InputError, one_of, real_array, whole_number
+from brokerage_gym.envs.base import GameEnv, new_sources, raw_spaces
 from brokerage_gym.envs.rendering import RENDER_METADATA, SHOWN_PRICES, check_render_mode, draw_frame
-from brokerage_gym.envs.single import raw_spaces
+from brokerage_gym.game.feedback import DEFAULT_HORIZON
+from brokerage_gym.game.games import Games
 from brokerage_gym.markets import Market, MarketLike
+from brokerage_gym.markets.tables import Source
 
+Seeds = int | Sequence[int | None] | None
 _MODES = {spelling: mode for mode in AutoresetMode for spelling in (mode.value, mode.name)}
 
 
-class BrokerageVectorEnv(VectorEnv[Array, Array, Array]):
+class BrokerageVectorEnv(GameEnv, VectorEnv[Array, Array, Array]):
     """`num_envs` copies of `BrokerageEnv`, equal step for step to a `SyncVectorEnv` of them.
 
     Besides the single env's arguments it takes:
@@ -37,7 +40,7 @@ class BrokerageVectorEnv(VectorEnv[Array, Array, Array]):
         num_envs: int = 1,
         feedback: str = "full",
         market: MarketLike = "smooth",
-        horizon: int | Sequence[int] = 1000,
+        horizon: int | Sequence[int] = DEFAULT_HORIZON,
         reward: str = "gain",
         render_mode: str | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
@@ -60,17 +63,24 @@ class BrokerageVectorEnv(VectorEnv[Array, Array, Array]):
         self._posted: deque[Floats] = deque(maxlen=SHOWN_PRICES)
 
     def reset(
-        self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
+        self, *, seed: Seeds = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
         slots = self.games.every_slot
         if options and "reset_mask" in options:
             slots = self._masked_slots(options["reset_mask"])
+        return self.restart(slots, seed, new_sources(options or {}, slots.tolist(), "reset_mask")), {}
+
+    def restart(self, slots: Integers, seed: Seeds, sources: Mapping[int, Source]) -> Array:
+        """`reset` of the envs `slots`. `sources` gives some of them a market or a prior of their own."""
         self._seed(slots, seed)
-        self.games.begin(slots)
+        self.games.begin(slots, sources)
         if self._finished is not None:
             waiting = np.setdiff1d(self._finished, slots)
             self._finished = waiting if waiting.size else None
-        return self._present(self.games.observe()), {}
+        return self.observe()
+
+    def observe(self) -> Array:
+        return self._present(self.games.observe())
 
     def step(self, actions: Array) -> tuple[Array, Floats, Flags, Flags, dict[str, Any]]:
         observations, rewards, terminated, truncated, slots, last_observations = self.advance(actions)
@@ -119,13 +129,9 @@ class BrokerageVectorEnv(VectorEnv[Array, Array, Array]):
         )
 
     @property
-    def feedback(self) -> str:
-        return self.games.feedback
-
-    @property
     def markets(self) -> Sequence[Market]:
         """Each env's current market. For wrappers and oracles, like `last_prices` and `last_valuations`."""
-        return self.games.markets
+        return _Markets(self.games)
 
     @property
     def last_prices(self) -> Floats:
@@ -136,7 +142,10 @@ class BrokerageVectorEnv(VectorEnv[Array, Array, Array]):
         return np.column_stack([self.games.records["first"], self.games.records["second"]])
 
     def _to_prices(self, actions: Array) -> Floats:
-        return as_prices(actions, self.num_envs)
+        prices, size = real_array("the prices", actions), self.num_envs
+        if prices.shape != (size, 1) and prices.shape != (size,):
+            raise InputError(f"{size} envs need actions of shape ({size}, 1), not {prices.shape}")
+        return prices.reshape(size)
 
     def _present(self, raw: Floats) -> Array:
         """What the agent is shown of the raw observations."""
@@ -155,7 +164,7 @@ class BrokerageVectorEnv(VectorEnv[Array, Array, Array]):
             raise ResetNeeded("the first reset() must reset every env")
         return np.flatnonzero(flags)
 
-    def _seed(self, slots: Integers, seed: int | Sequence[int | None] | None) -> None:
+    def _seed(self, slots: Integers, seed: Seeds) -> None:
         if seed is not None and not isinstance(seed, list | tuple | np.ndarray):
             first_seed = whole_number("seed", seed, 0)
             super().reset(seed=first_seed)
@@ -163,12 +172,27 @@ class BrokerageVectorEnv(VectorEnv[Array, Array, Array]):
             return
         if seed is not None and len(seed) != self.num_envs:
             raise InputError(f"{self.num_envs} envs need {self.num_envs} seeds, not {len(seed)}")
-        given = {}
-        if seed is not None:
-            given = {
-                slot: whole_number("seed", seed[slot], 0) for slot in slots.tolist() if seed[slot] is not None
-            }
+        given = (
+            {slot: seed[slot] for slot in slots.tolist() if seed[slot] is not None}
+            if seed is not None
+            else {}
+        )
+        firsts = {slot: whole_number("seed", own, 0) - slot for slot, own in given.items()}
         if not self.games.started:
             self.games.seed(slots, int(self.np_random.integers(2**63)))
-        for slot, own_seed in given.items():
-            self.games.seed(self.games.every_slot[slot : slot + 1], own_seed - slot)
+        for slot, first_seed in firsts.items():
+            self.games.seed(self.games.every_slot[slot : slot + 1], first_seed)
+
+
+class _Markets(Sequence[Market]):
+    """Each game's current market, made when it is asked for."""
+
+    def __init__(self, games: Games) -> None:
+        self._games = games
+
+    def __len__(self) -> int:
+        return len(self._games.records)
+
+    def __getitem__(self, index: Any) -> Any:
+        slots = range(len(self))[index]
+        return self._games.market(slots) if isinstance(slots, int) else list(map(self._games.market, slots))

@@ -1,1 +1,1 @@
-"""Evaluation, statistics, the benchmark suite and the theorems."""
+"""Many evaluations: sweeps and their folders, the suites and their scores, and the theorems."""

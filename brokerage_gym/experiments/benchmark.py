@@ -1,27 +1,19 @@
 """`benchmark`: agents on a whole suite."""
 
+import contextlib
 import os
 from dataclasses import asdict, dataclass
-from typing import Any
 
-from brokerage_gym.agents.policies import PolicyOptions
-from brokerage_gym.basics.checks import whole_number
-from brokerage_gym.experiments.compare import built_in_agents
-from brokerage_gym.experiments.folder import ResultFolder
-from brokerage_gym.experiments.report import render_report
+from brokerage_gym.basics.files import write_text
+from brokerage_gym.evaluation.trial import Trial
+from brokerage_gym.experiments.folder import open_folder
 from brokerage_gym.experiments.scores import Score, score_agents
 from brokerage_gym.experiments.suite import V1, V1_QUICK, Suite
-from brokerage_gym.experiments.sweep import (
-    Agents,
-    Cell,
-    Entrant,
-    Progress,
-    Sweep,
-    check_jobs,
-    enter,
-    run_cells,
-)
-from brokerage_gym.experiments.tables import write_records, write_results
+from brokerage_gym.experiments.sweep import Agents, Progress, Sweep
+from brokerage_gym.experiments.workers import Workers
+from brokerage_gym.loading.policies import Options, Wrappers
+from brokerage_gym.reports.report import render_report
+from brokerage_gym.reports.tables import write_records, write_results
 
 
 @dataclass
@@ -45,10 +37,12 @@ def benchmark(
     quick: bool = False,
     seed: int = 0,
     jobs: int = 1,
+    scheduler: str | None = None,
     feedback: str | None = None,
     env_id: str | None = None,
     observation: str | None = None,
     deterministic: bool | None = None,
+    wrappers: Wrappers | None = None,
     progress: Progress | None = None,
 ) -> Benchmark:
     """Score agents on suite v1. The baselines always run too.
@@ -58,58 +52,41 @@ def benchmark(
         out: a folder for the report, the tables and the saved cells. The same call resumes in it.
         quick: fewer runs and shorter horizons. Its scores are not those of v1.
         seed: only 0 gives the scores of v1. Use others for tuning.
-        jobs: the number of joblib workers, or -1 for all. It does not change the results.
+        jobs: the number of worker processes, or -1 for all cores. It does not change the results.
+        scheduler: the address of a Dask cluster to play on instead.
         feedback: play only this model. By default each agent plays all that it can.
-        env_id, observation, deterministic: for trained policies, as in `evaluate`.
+        env_id, observation, deterministic, wrappers: for trained policies, as in `evaluate`.
 
     An agent that crashes is listed in `failures`, and has no score.
     """
-    suite, options = V1_QUICK if quick else V1, PolicyOptions(env_id, observation, deterministic)
-    seed, jobs = whole_number("seed", seed, 0), check_jobs(jobs)
-    entrants = enter(built_in_agents(feedback, options) if agents is None else agents, feedback, options)
-    entered = {(entrant.label, entrant.feedback) for entrant in entrants}
-    for model in sorted({entrant.feedback for entrant in entrants}):
-        entrants += [
-            Entrant(name, name, model) for name in suite.baselines[model] if (name, model) not in entered
-        ]
-    entrants.sort(key=lambda entrant: entrant.feedback)
-
-    settings = {"suite": suite.name, "seed": seed, "definition": asdict(suite)}
-    labels = list(dict.fromkeys(entrant.label for entrant in entrants))
-    folder = None if out is None else ResultFolder(out, "benchmark", settings, labels, asdict(options))
-    cells = [
-        Cell(entrant, family, family, horizon, suite.runs, seed, options)
-        for entrant in entrants
-        for family in suite.families
-        for horizon in suite.horizons
+    suite, options = (
+        V1_QUICK if quick else V1,
+        Options(feedback, env_id, observation, deterministic, wrappers),
+    )
+    trials = [
+        Trial.of(family, horizon, suite.runs, seed) for family in suite.families for horizon in suite.horizons
     ]
-    sweep = run_cells(cells, folder, jobs, progress)
-    scores = score_agents(suite, sweep.results)
-    if folder is not None:
-        write_results(folder, sweep.results)
-        write_records(folder, "scores.csv", [record for score in scores for record in _records(suite, score)])
-        folder.write_text("report.html", render_report(suite, scores, sweep, folder.manifest))
-        folder.finish()
-    return Benchmark(**vars(sweep), suite=suite, scores=tuple(scores))
+    outcome, workers = Benchmark(suite=suite), Workers(jobs, scheduler)
+    outcome.enter(agents, options)
+    entered = {(entrant.label, entrant.feedback) for entrant in outcome.entrants}
+    for model in sorted({model for _, model in entered}):
+        if missing := [name for name in suite.baselines[model] if (name, model) not in entered]:
+            outcome.enter(missing, Options(model))
 
-
-def _records(suite: Suite, score: Score) -> list[dict[str, Any]]:
-    ratios = {
-        ("all", "all"): score.overall,
-        **{(family, "all"): ratio for family, ratio in score.by_family.items()},
-    }
-    return [
-        {
-            "agent": score.agent,
-            "feedback": score.feedback,
-            "league": score.league,
-            "checkpoints": score.checkpoints,
-            "family": family,
-            "horizon": horizon,
-            "scored": family == "all" or family in suite.scored[score.feedback],
-            "ratio": ratio.value,
-            "ci_low": ratio.low,
-            "ci_high": ratio.high,
-        }
-        for (family, horizon), ratio in [*ratios.items(), *score.by_cell.items()]
-    ]
+    settings = {"suite": suite.name, "seed": trials[0].seed, "definition": asdict(suite)}
+    opening = (
+        contextlib.nullcontext()
+        if out is None
+        else open_folder(out, "benchmark", settings, outcome.labels, options)
+    )
+    with opening as folder, workers:
+        outcome.run(trials, folder, workers, progress)
+        outcome.scores = tuple(score_agents(suite, outcome.results))
+        if folder is not None:
+            write_results(folder.path, outcome.results)
+            write_records(
+                folder.path / "scores.csv", [row for score in outcome.scores for row in score.records(suite)]
+            )
+            write_text(folder.path / "report.html", render_report(outcome, folder.manifest))
+            folder.finish()
+    return outcome

@@ -1,125 +1,115 @@
 """Result folders. `run.json` says what a folder holds; `cells/` keeps each finished `Result`."""
 
-import dataclasses
+import contextlib
 import hashlib
 import importlib.metadata
 import json
 import os
 import platform
 import zipfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from brokerage_gym.agents.catalogue import AGENT_NAMES
 from brokerage_gym.basics.checks import InputError
-from brokerage_gym.basics.files import DRAFT_PREFIX, replacing
+from brokerage_gym.basics.files import LOCK, PACKAGE_DIGEST, claiming, replacing, write_text
 from brokerage_gym.basics.version import __version__
-from brokerage_gym.experiments.result import Result
+from brokerage_gym.evaluation.result import Result
+from brokerage_gym.experiments.workers import Cell
+from brokerage_gym.loading.policies import Options
 
-FOLDER_FORMAT = 1
+FOLDER_FORMAT = 2
+"""Format 1 lacks a result's `algorithm` and `markets_digest`."""
 _MANIFEST, _CELLS = "run.json", "cells"
 _DAMAGE = (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile)
 
 
-class ResultFolder:
-    """A folder for one experiment. One that holds anything else is refused, and left as it was."""
+@contextlib.contextmanager
+def open_folder(
+    out: str | os.PathLike[str],
+    command: str,
+    settings: dict[str, Any],
+    agents: list[str],
+    options: Options,
+) -> Iterator["ResultFolder"]:
+    """Hold a folder for one experiment. One that holds anything else is refused, and left as it was."""
+    path, libraries = Path(out), ("gymnasium", "numpy", "numba", "scipy")
+    manifest = {"format": FOLDER_FORMAT, "command": command, "settings": json.loads(json.dumps(settings))}
+    _previous_manifest(path, manifest)  # A refusal must not leave even a lock behind.
+    manifest |= {"agents": agents, "options": json.loads(json.dumps(vars(options), default=repr))}
+    manifest["versions"] = {"brokerage-gym": __version__, "python": platform.python_version()} | {
+        name: importlib.metadata.version(name) for name in libraries
+    }
+    with claiming(path, _MANIFEST, "result folder"):
+        yield ResultFolder(path, manifest, _previous_manifest(path, manifest))
+    if not (path / _MANIFEST).exists():
+        with contextlib.suppress(OSError):
+            (path / LOCK).unlink(missing_ok=True)
+            path.rmdir()
 
-    def __init__(
-        self,
-        path: str | os.PathLike[str],
-        command: str,
-        settings: dict[str, Any],
-        agents: list[str],
-        options: dict[str, Any],
-    ) -> None:
-        self.path = Path(path)
-        self._is_new = not self.path.exists()
-        self._previous = previous = self._previous_manifest()
-        if previous is not None:
-            ours = {"command": command, **json.loads(json.dumps(settings))}
-            theirs = {"command": previous["command"], **previous["settings"]}
-            for name, value in ours.items():
-                if theirs.get(name) != value:
-                    raise InputError(
-                        f"{self.path} holds results with {name} {theirs.get(name)!r}, not {value!r}. "
-                        "Choose another --out, or delete that folder"
-                    )
+
+class ResultFolder:
+    def __init__(self, path: Path, manifest: dict[str, Any], previous: dict[str, Any] | None) -> None:
+        self.path, self._previous = path, previous
         # An attempt lasts until it finishes, however often it is interrupted.
-        self.attempt: int = 1 if previous is None else previous["attempt"] + previous["finished"]
-        self.left_out: list[str] = [name for name in (previous or {}).get("agents", []) if name not in agents]
-        libraries = ("gymnasium", "numpy", "numba", "scipy")
-        self.manifest = {
-            "format": FOLDER_FORMAT,
-            "command": command,
-            "settings": settings,
-            "agents": agents,
-            "options": options,
-            "versions": {"brokerage-gym": __version__, "python": platform.python_version()}
-            | {name: importlib.metadata.version(name) for name in libraries},
-            "attempt": self.attempt,
-            "finished": False,
-        }
+        attempt = 1 if previous is None else previous["attempt"] + previous["finished"]
+        self.manifest = {**manifest, "attempt": attempt, "finished": False}
+        self.left_out: list[str] = [
+            name for name in (previous or manifest)["agents"] if name not in manifest["agents"]
+        ]
         self._write_manifest(self.manifest)
 
     def withdraw(self) -> None:
         """End an attempt that saved nothing, and leave the folder as it was."""
         if self._previous is not None:
             self._write_manifest(self._previous)
-        else:
+        elif not (self.path / _CELLS).exists():
             (self.path / _MANIFEST).unlink()
-            if self._is_new and not any(self.path.iterdir()):
-                self.path.rmdir()
 
     def finish(self) -> None:
-        self.manifest["finished"] = True
-        self._write_manifest(self.manifest)
-        for draft in list(self.path.rglob(f"{DRAFT_PREFIX}*")):  # A killed process leaves these.
-            draft.unlink(missing_ok=True)
+        self._write_manifest({**self.manifest, "finished": True})
 
-    def write_text(self, name: str, text: str) -> None:
-        with replacing(self.path / name) as draft:
-            draft.write_bytes(text.encode())
-
-    def save_cell(self, identity: str, stamp: str, result: Result) -> None:
-        fields = {field.name: getattr(result, field.name) for field in dataclasses.fields(result)}
+    def save_cell(self, cell: Cell, result: Result, stale: list[Cell]) -> None:
         arrays: dict[str, Any] = {
-            name: value for name, value in fields.items() if isinstance(value, np.ndarray)
+            name: value for name, value in vars(result).items() if isinstance(value, np.ndarray)
         }
-        facts = json.dumps({name: value for name, value in fields.items() if name not in arrays})
-        with replacing(self._cell_path(identity)) as draft, draft.open("wb") as file:
-            np.savez(file, stamp=stamp, facts=facts, **arrays)
+        facts = json.dumps({name: value for name, value in vars(result).items() if name not in arrays})
+        with replacing(self._cell_path(cell)) as draft, draft.open("wb") as file:
+            np.savez(file, stamp=self._stamp(cell), facts=facts, **arrays)
+            for other in stale:
+                self._cell_path(other).unlink(missing_ok=True)
 
-    def load_cell(self, identity: str, stamp: str) -> Result | None:
-        """The saved result, if there is one and the code that made it has the same `stamp`."""
-        path = self._cell_path(identity)
-        if not path.exists():
-            return None
-        saved_stamp, result = _read_cell(path)
-        return result if saved_stamp == stamp else None
+    def load_cell(self, cell: Cell) -> Result | None:
+        """The saved result, unless something is known to have changed since."""
+        stamp, result = _read_cell(path) if (path := self._cell_path(cell)).exists() else (None, None)
+        return result if stamp == self._stamp(cell) else None
 
-    def _write_manifest(self, manifest: dict[str, Any]) -> None:
-        self.write_text(_MANIFEST, json.dumps(manifest, indent=2))
+    def _stamp(self, cell: Cell) -> str:
+        return f"{PACKAGE_DIGEST} {cell.entrant.stamp} {'' if cell.entrant.built_in else self.manifest['attempt']}"
 
-    def _cell_path(self, identity: str) -> Path:
+    def _cell_path(self, cell: Cell) -> Path:
+        identity = repr((cell.entrant.label, cell.entrant.feedback, cell.trial.label, cell.trial.horizon))
         return self.path / _CELLS / f"{hashlib.sha256(identity.encode()).hexdigest()[:24]}.npz"
 
-    def _previous_manifest(self) -> dict[str, Any] | None:
-        if self.path.exists() and not self.path.is_dir():
-            raise InputError(f"{self.path} is a file, not a folder for results")
-        if (self.path / _MANIFEST).exists():
-            return _read_manifest(self.path)
-        held = [
-            entry.name
-            for entry in self.path.glob("*")
-            if not entry.name.startswith((DRAFT_PREFIX, ".DS_Store"))
-        ]
-        if held:
-            raise InputError(
-                f"{self.path} is not empty and is not a result folder: it holds {held[0]}. "
-                "Choose another --out"
-            )
+    def _write_manifest(self, manifest: dict[str, Any]) -> None:
+        write_text(self.path / _MANIFEST, json.dumps(manifest, indent=2))
+
+
+def _previous_manifest(folder: Path, ours: dict[str, Any]) -> dict[str, Any] | None:
+    if not (folder / _MANIFEST).exists():
         return None
+    previous = _read_manifest(folder)
+    theirs = {"command": previous["command"], **previous["settings"]}
+    for name, value in {"command": ours["command"], **ours["settings"]}.items():
+        if theirs.get(name) != value:
+            raise InputError(
+                f"{folder} holds results with {name} {theirs.get(name)!r}, not {value!r}. "
+                "Choose another --out, or delete that folder"
+            )
+    return previous
 
 
 def load_results(path: str | os.PathLike[str]) -> list[Result]:
@@ -133,14 +123,14 @@ def _read_manifest(folder: Path) -> dict[str, Any]:
     expected = {"command": str, "settings": dict, "agents": list, "attempt": int, "finished": bool}
     try:
         manifest: dict[str, Any] = json.loads((folder / _MANIFEST).read_bytes())
-        is_readable = manifest["format"] == FOLDER_FORMAT
+        is_readable = manifest["format"] in range(1, FOLDER_FORMAT + 1)
         if is_readable and not all(isinstance(manifest[name], kind) for name, kind in expected.items()):
             raise ValueError("a field has the wrong type")
     except _DAMAGE as error:
         raise InputError(f"{folder / _MANIFEST} is damaged or is not a result manifest: {error!r}") from None
     if not is_readable:
         raise InputError(
-            f"{folder} has format {manifest['format']}, and this version reads {FOLDER_FORMAT}. "
+            f"{folder} has format {manifest['format']}, and this version reads up to {FOLDER_FORMAT}. "
             "Upgrade brokerage-gym"
         )
     return manifest
@@ -151,6 +141,7 @@ def _read_cell(path: Path) -> tuple[str, Result]:
         with path.open("rb") as file, np.load(file, allow_pickle=False) as saved:
             arrays = dict(saved)
         stamp, facts = str(arrays.pop("stamp")), json.loads(str(arrays.pop("facts")))
+        facts.setdefault("algorithm", facts["agent"] if facts["agent"] in AGENT_NAMES else "")
         return stamp, Result(**{**facts, "needs": tuple(facts["needs"]), **arrays})
     except _DAMAGE as error:
         raise InputError(

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+from brokerage_gym.agents.catalogue import BASELINES
+
 BOUNDED_FAMILIES = ("smooth", "skewed", "many-modes", "gaps", "far-cluster", "high-density")
 ATOM_FAMILIES = ("round-numbers", "atoms-and-density", "four-atoms", "needle")
 
@@ -25,6 +27,6 @@ V1 = Suite(
     runs=512,
     # A constant 1/2 wins on the spike at these horizons, and two bits cannot learn atoms (Theorem 9).
     scored={"full": (*BOUNDED_FAMILIES, *ATOM_FAMILIES), "twobit": BOUNDED_FAMILIES},
-    baselines={"full": ("ftmtrho",), "twobit": ("etc", "etc-blind")},
+    baselines=BASELINES,
 )
 V1_QUICK = replace(V1, name="v1-quick", horizons=(100, 1000), runs=32)

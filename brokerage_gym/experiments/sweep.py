@@ -1,189 +1,148 @@
-"""Many evaluations, in parallel, saved as they finish."""
+"""Many entrants on many trials, saved as they finish. Each row of results is the play of one agent."""
 
-import traceback
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import BrokenExecutor
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import joblib
+import numpy as np
 
-from brokerage_gym.agents.policies import PolicyOptions
-from brokerage_gym.agents.specs import agent_label, feedback_models, is_built_in
-from brokerage_gym.basics.checks import InputError, MissingExtraError, one_of, whole_number
-from brokerage_gym.envs.ids import FEEDBACK_MODELS, FEEDBACK_OF_ID, agreed_feedback
-from brokerage_gym.experiments.evaluate import evaluate
+from brokerage_gym.agents.catalogue import AGENT_NAMES, BUILT_IN
+from brokerage_gym.basics.checks import InputError, MissingExtraError
+from brokerage_gym.evaluation.result import Result
+from brokerage_gym.evaluation.trial import Trial
 from brokerage_gym.experiments.folder import ResultFolder
-from brokerage_gym.experiments.result import Result
-from brokerage_gym.experiments.stamps import stamp
-from brokerage_gym.markets import MarketLike
+from brokerage_gym.experiments.workers import Cell, Failure, Workers
+from brokerage_gym.loading.entrants import Entrant, load_entrants
+from brokerage_gym.loading.policies import Options
+from brokerage_gym.loading.specs import agent_label, is_built_in
 
-MAX_JOBS = 1024
 Agents = Sequence[Any] | Mapping[str, Any]
 """Anything that `evaluate` takes, in a list or by label."""
 Progress = Callable[[int, int], None]
 """Is told the rounds played so far, and the rounds to play in all."""
-
-
-@dataclass(frozen=True)
-class Entrant:
-    label: str
-    spec: Any
-    feedback: str
-
-
-@dataclass(frozen=True)
-class Cell:
-    """One call of `evaluate`."""
-
-    entrant: Entrant
-    market_label: str
-    market: MarketLike
-    horizon: int
-    runs: int
-    seed: int
-    options: PolicyOptions
-
-    @property
-    def identity(self) -> str:
-        return repr((self.entrant.label, self.entrant.feedback, self.market_label, self.horizon))
-
-
-@dataclass(frozen=True)
-class Failure:
-    agent: str
-    message: str
-    is_bad_input: bool
+_REPLAYED_SHARE = 32
 
 
 @dataclass
 class Sweep:
+    """`enter` loads the entrants, and `run` turns them into results and failures."""
+
+    entrants: list[Entrant] = field(default_factory=list)
     results: list[Result] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
-    """The first failure of each agent that failed."""
-    reused: dict[str, int] = field(default_factory=dict)
+    reused: Counter[str] = field(default_factory=Counter)
     """For each agent, how many cells came from the folder."""
     left_out: list[str] = field(default_factory=list)
     """Agents that the folder's last tables had and these do not."""
 
+    @property
+    def labels(self) -> list[str]:
+        return list(dict.fromkeys(entrant.label for entrant in self.entrants))
 
-def enter(agents: Agents, feedback: str | None, options: PolicyOptions) -> list[Entrant]:
-    """Each agent under `feedback`, or else under each model that it can play. Bad specs are refused here."""
-    if isinstance(agents, str) or not isinstance(agents, Sequence | Mapping) or not agents:
-        raise InputError(f"agents must be a non-empty list or dict, not {agents!r}")
-    labelled = (
-        list(agents.items())
-        if isinstance(agents, Mapping)
-        else [(agent_label(spec), spec) for spec in agents]
+    def enter(self, agents: Agents | None, options: Options) -> None:
+        """Load each agent, or all built-in ones. Bad input is refused, and a crash is a failure."""
+        if agents is None:
+            agents = list(BUILT_IN.get(options.feedback or "", AGENT_NAMES))
+        if isinstance(agents, str) or not isinstance(agents, Sequence | Mapping) or not agents:
+            raise InputError(f"agents must be a non-empty list or dict, not {agents!r}")
+        specs = agents.values() if isinstance(agents, Mapping) else agents
+        labels = list(map(str if isinstance(agents, Mapping) else agent_label, agents))
+        for label, spec in zip(labels, specs, strict=True):
+            if labels.count(label) > 1:
+                raise InputError(f"two agents are labelled {label!r}. In Python, give a dict of labels")
+            if is_built_in(label) and not (isinstance(spec, str) and spec == label):
+                raise InputError(f"the label {label!r} belongs to a built-in agent")
+            try:
+                self.entrants += load_entrants(spec, options, label)
+            except (InputError, MissingExtraError):
+                raise
+            except (Exception, SystemExit) as error:
+                self.failures.append(Failure.of(label, "to load", error))
+        self.entrants.sort(key=lambda entrant: entrant.feedback)
+
+    def run(
+        self, trials: list[Trial], folder: ResultFolder | None, workers: Workers, progress: Progress | None
+    ) -> None:
+        """Play what the folder lacks. The outcome depends on neither the workers nor interruptions."""
+        rows = [_Row(entrant, trials, folder, workers) for entrant in self.entrants]
+        _play(rows, workers, progress)
+        for row in rows:
+            if row.has_changed():
+                row.results, row.reused = {}, 0
+                _play([row], workers, progress)
+                if row.has_changed():
+                    cause = "its play keeps changing. Is a file that it reads being written?"
+                    row.failure = Failure(row.label, f"{row.label} failed: {cause}", is_bad_input=True)
+            if row.failure is None:
+                self.results += [row.results[cell] for cell in row.cells]
+                self.reused += Counter({row.label: row.reused})
+            elif all(failure.agent != row.label for failure in self.failures):
+                self.failures.append(row.failure)
+        self.entrants, self.left_out = [], folder.left_out if folder and self.results else []
+
+
+class _Row:
+    """One entrant's cells. Only playing them again shows all that can change it, such as a file that it reads."""
+
+    def __init__(
+        self, entrant: Entrant, trials: list[Trial], folder: ResultFolder | None, workers: Workers
+    ) -> None:
+        self._entrant, self._folder, self._workers = entrant, folder, workers
+        self.label, self.cells = entrant.label, [Cell(entrant, trial) for trial in trials]
+        self.failure: Failure | None = None
+        self.results = {cell: saved for cell in self.cells if folder and (saved := folder.load_cell(cell))}
+        if not entrant.built_in and not _agree(self._replay(), self.results):
+            self.results = {}
+        self.reused = len(self.results)
+
+    def add(self, cell: Cell, outcome: Result | Failure) -> None:
+        if isinstance(outcome, Failure):
+            self.failure = self.failure or outcome
+            return
+        if self._folder is not None:
+            # What another agent left under this label goes at once, or an interruption would blend the two.
+            self._folder.save_cell(cell, outcome, stale=[] if self.results else self.cells)
+        self.results[cell] = outcome
+
+    def has_changed(self) -> bool:
+        """An agent with randomness of its own never plays the same twice, and that is no change."""
+        if self.failure or not self._entrant.can_change or (self._entrant.is_policy and len(self.cells) == 1):
+            return False
+        again = self._replay()
+        return not _agree(again, self.results) and _agree(again, self._replay())
+
+    def _replay(self) -> dict[Cell, Any]:
+        """The first runs of each cell. A policy's runs go together, so it plays one whole cell of each horizon."""
+        if self._entrant.is_policy:
+            origins = {cell: cell for cell in {cell.trial.horizon: cell for cell in self.results}.values()}
+        else:
+            few = max(self.cells[0].trial.runs // _REPLAYED_SHARE, 1)
+            origins = {replace(cell, trial=replace(cell.trial, runs=few)): cell for cell in self.results}
+        return {origins[cell]: outcome for cell, outcome in self._workers.play(list(origins))}
+
+
+def _agree(replayed: dict[Cell, Any], results: dict[Cell, Any]) -> bool:
+    return all(
+        isinstance(again, Result)
+        and isinstance(before := results.get(cell), Result)
+        and (again.needs, again.mode, again.checkpoints) == (before.needs, before.mode, before.checkpoints)
+        and np.allclose(again.curves, before.curves[: again.runs], rtol=1e-9, atol=0)
+        for cell, again in replayed.items()
     )
-    labels = [str(label) for label, _ in labelled]
-    if repeated := [label for label in labels if labels.count(label) > 1]:
-        raise InputError(f"two agents are labelled {repeated[0]!r}. In Python, give a dict of labels")
-    if feedback is not None:
-        one_of("feedback", feedback, FEEDBACK_MODELS)
-    if options.env_id is not None and feedback not in (None, FEEDBACK_OF_ID[options.env_id]):
-        raise InputError(f"{options.env_id} does not give {feedback} feedback")
-    entrants = []
-    for label, (_, spec) in zip(labels, labelled, strict=True):
-        if is_built_in(label) and not (isinstance(spec, str) and spec == label):
-            raise InputError(f"the label {label!r} belongs to a built-in agent")
-        wanted = feedback or FEEDBACK_OF_ID.get(options.env_id or "")
-        try:
-            models = feedback_models(spec, options)
-        except (InputError, MissingExtraError):
-            raise
-        except (Exception, SystemExit):  # Its cells will fail in the same way, and report it by name.
-            models = [wanted or FEEDBACK_MODELS[0]]
-        agreed_feedback(wanted, models[0] if len(models) == 1 else None, label)
-        entrants += [Entrant(label, spec, model) for model in ([wanted] if wanted else models)]
-    return entrants
 
 
-def check_jobs(jobs: int) -> int:
-    return jobs if jobs == -1 else whole_number("jobs (or -1 for all cores)", jobs, 1, MAX_JOBS)
-
-
-def run_cells(cells: list[Cell], folder: ResultFolder | None, jobs: int, progress: Progress | None) -> Sweep:
-    """Run what the folder lacks. The outcome does not depend on `jobs`, or on earlier interruptions."""
-    sweep, outcomes, stamps = Sweep(), dict[int, Result | Failure](), dict[str, str]()
-    if folder is not None:
-        sweep.left_out = folder.left_out
-        specs = {cell.entrant.label: (cell.entrant.spec, cell.options) for cell in cells}
-        stamps = {label: stamp(*spec, folder.attempt) for label, spec in specs.items()}
-        for place, cell in enumerate(cells):
-            label = cell.entrant.label
-            if (saved := folder.load_cell(cell.identity, stamps[label])) is not None:
-                outcomes[place], sweep.reused[label] = saved, sweep.reused.get(label, 0) + 1
-    missing = {place: cell for place, cell in enumerate(cells) if place not in outcomes}
-    for place, outcome in _play(missing, jobs, progress or (lambda done, total: None)):
-        outcomes[place] = outcome
-        if folder and isinstance(outcome, Result):
-            folder.save_cell(cells[place].identity, stamps[cells[place].entrant.label], outcome)
-    for _, outcome in sorted(outcomes.items()):
-        if isinstance(outcome, Result):
-            sweep.results.append(outcome)
-        elif all(failure.agent != outcome.agent for failure in sweep.failures):
-            sweep.failures.append(outcome)
-    return sweep
-
-
-def _play(cells: dict[int, Cell], jobs: int, progress: Progress) -> Iterator[tuple[int, Result | Failure]]:
-    total, done = sum(cell.runs * cell.horizon for cell in cells.values()), 0
-    within_cell = 0
+def _play(rows: list[_Row], workers: Workers, progress: Progress | None) -> None:
+    missing = {cell: row for row in rows for cell in row.cells if cell not in row.results}
+    total, done, within_cell = sum(cell.trial.runs * cell.trial.horizon for cell in missing), 0, 0
 
     def count(rounds: int) -> None:
         nonlocal within_cell
         within_cell += rounds
-        progress(done + within_cell, total)
+        if progress is not None:
+            progress(min(done + within_cell, total), total)
 
-    # Only work in this process can report from inside a cell.
-    for place, outcome in _outcomes(cells, jobs, count if jobs == 1 else None):
-        done, within_cell = done + cells[place].runs * cells[place].horizon, 0
-        progress(done, total)
-        yield place, outcome
-
-
-def _outcomes(
-    cells: dict[int, Cell], jobs: int, progress: Callable[[int], None] | None
-) -> Iterator[tuple[int, Result | Failure]]:
-    parallel = joblib.Parallel(
-        jobs, "sequential" if jobs == 1 else None, return_as="generator_unordered", batch_size=1
-    )
-    left = dict(cells)
-    try:
-        for place, outcome in parallel(joblib.delayed(_run_cell)(*item, progress) for item in cells.items()):
-            del left[place]
-            yield place, outcome
-    except BrokenExecutor:
-        # A dead worker does not say what it was running, so the agents go on one at a time.
-        by_agent: dict[str, dict[int, Cell]] = {}
-        for place, cell in left.items():
-            by_agent.setdefault(cell.entrant.label, {})[place] = cell
-        for label, own in by_agent.items():
-            if len(by_agent) > 1:
-                yield from _outcomes(own, jobs, progress)
-            else:
-                yield min(own), Failure(label, f"{label} failed: its worker died or ran out of memory", False)
-
-
-def _run_cell(place: int, cell: Cell, progress: Callable[[int], None] | None) -> tuple[int, Result | Failure]:
-    entrant = cell.entrant
-    trial: dict[str, Any] = {
-        "market": cell.market,
-        "horizon": cell.horizon,
-        "runs": cell.runs,
-        "seed": cell.seed,
-    }
-    try:
-        result = evaluate(
-            entrant.spec, feedback=entrant.feedback, progress=progress, **trial, **vars(cell.options)
-        )
-    except (Exception, SystemExit) as error:  # One agent must not take the others down.
-        frame, cause = traceback.extract_tb(error.__traceback__)[-1], str(error)
-        if not isinstance(error, InputError):
-            cause = f"{type(error).__name__}: {error} ({frame.filename}, line {frame.lineno})"
-        where = f"{cell.market_label} ({entrant.feedback}, horizon {cell.horizon:,})"
-        return place, Failure(
-            entrant.label, f"{entrant.label} failed on {where}: {cause}", isinstance(error, InputError)
-        )
-    return place, replace(result, agent=entrant.label, market=cell.market_label)
+    for cell, outcome in workers.play(list(missing), count):
+        missing[cell].add(cell, outcome)
+        done, within_cell = done + cell.trial.runs * cell.trial.horizon, 0
+        count(0)

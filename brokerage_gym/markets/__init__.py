@@ -1,6 +1,6 @@
 """Markets, priors over them, and the exact expected gain ρ."""
 
-from brokerage_gym.markets.exam import TEST_PRIORS
+from brokerage_gym.markets.held_out import TEST_PRIORS
 from brokerage_gym.markets.market import Market
 from brokerage_gym.markets.priors import PRIORS, Prior
 from brokerage_gym.markets.specs import MarketLike, market_label, resolve_market

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import hashlib
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from brokerage_gym.basics.arrays import Floats
+from brokerage_gym.basics.arrays import Floats, OwnsArrays
 from brokerage_gym.basics.checks import InputError, real_array, real_number, real_vector, whole_number
 from brokerage_gym.markets import table as layout
 from brokerage_gym.markets.continuous import fit_knots
@@ -21,7 +22,7 @@ _SUM_TOLERANCE = 1e-6
 
 # A dataclass, because that is what `EnvSpec.to_json` can write. It writes `to_dict()`.
 @dataclass(init=False, repr=False, eq=False)
-class Market:
+class Market(OwnsArrays):
     """A distribution of valuations on [0, 1], with its exact expected gain ρ and its optimum.
 
     Make one with a class method such as `Market.beta(2, 5)`. Markets are immutable.
@@ -31,7 +32,7 @@ class Market:
     parameters: dict[str, Any]
 
     def __init__(self, table: Floats, value_range: tuple[float, float] = (0.0, 1.0)) -> None:
-        if not isinstance(table, np.ndarray) or table.dtype != np.float64 or not _is_table(table):
+        if not layout.is_table(table):
             raise InputError("make a market with a class method, such as Market.beta(2, 5)")
         self._table = table
         self._value_range = value_range
@@ -86,7 +87,7 @@ class Market:
             densities[:-1] += share * part.densities[np.searchsorted(part.knots, knots[:-1], "right") - 1]
         table = layout.tabulate(knots, atoms, densities[:-1] * np.diff(knots))
         if any(math.isinf(part.density_bound) and share for part, share in zip(markets, shares, strict=True)):
-            table[layout.DENSITY_BOUND] = math.inf
+            layout.summary_of(table)["density_bound"] = math.inf
         ranges = {part.value_range for part in markets} - {(0.0, 1.0)}
         if len(ranges) > 1:
             raise InputError(
@@ -163,7 +164,7 @@ class Market:
             raise InputError(f"value_range must be (low, high), not {value_range}")
         table = layout.tabulate(points, jumps, spread)
         if unbounded:
-            table[layout.DENSITY_BOUND] = math.inf
+            layout.summary_of(table)["density_bound"] = math.inf
         return cls(table, (ends.item(0), ends.item(1)))
 
     @classmethod
@@ -207,20 +208,20 @@ class Market:
 
     @property
     def mean(self) -> float:
-        return self._table.item(layout.MEAN)
+        return float(layout.summary_of(self._table)["mean"])
 
     @property
     def density_bound(self) -> float:
         """The paper's M. It is infinite with atoms or an unbounded density."""
-        return self._table.item(layout.DENSITY_BOUND)
+        return float(layout.summary_of(self._table)["density_bound"])
 
     @property
     def optimal_price(self) -> float:
-        return self._table.item(layout.OPTIMAL_PRICE)
+        return float(layout.summary_of(self._table)["optimal_price"])
 
     @property
     def optimal_gain(self) -> float:
-        return self._table.item(layout.OPTIMAL_GAIN)
+        return float(layout.summary_of(self._table)["optimal_gain"])
 
     @property
     def value_range(self) -> tuple[float, float]:
@@ -235,12 +236,12 @@ class Market:
     def atoms(self) -> Floats:
         """The probability of each knot."""
         rows = layout.unpack(self._table)[1]
-        return rows[:, layout.UP_TO] - rows[:, layout.BELOW]
+        return np.array(rows["up_to"] - rows["below"])
 
     @property
     def densities(self) -> Floats:
         """The density between each knot and the next."""
-        return layout.unpack(self._table)[1][:-1, layout.DENSITY].copy()
+        return np.array(layout.unpack(self._table)[1]["density"][:-1])
 
     @overload
     def expected_gain(self, prices: float) -> float: ...
@@ -248,11 +249,22 @@ class Market:
     def expected_gain(self, prices: Sequence[float] | np.ndarray[Any, Any]) -> Floats: ...
     def expected_gain(self, prices: ArrayLike) -> float | Floats:
         """ρ(ν) at each price. As in the envs, a price is clipped to [0, 1] and rounded to float32."""
-        gains = real_array("prices", prices)
-        if not np.isfinite(gains).all():
+        return self._at_prices(layout.prices_to_gains, prices)
+
+    @overload
+    def cdf(self, prices: float) -> float: ...
+    @overload
+    def cdf(self, prices: Sequence[float] | np.ndarray[Any, Any]) -> Floats: ...
+    def cdf(self, prices: ArrayLike) -> float | Floats:
+        """P[V ≤ p] at each price. A price is rounded to float32, so an atom counts at its own price."""
+        return self._at_prices(layout.prices_to_cdf, prices)
+
+    def _at_prices(self, kernel: Callable[[Floats, Floats], None], prices: ArrayLike) -> float | Floats:
+        values = real_array("prices", prices)
+        if not np.isfinite(values).all():
             raise InputError("prices must be finite")
-        layout.prices_to_gains(self._table, gains.reshape(-1))
-        return gains if gains.ndim else gains.item()
+        kernel(self._table, values.reshape(-1))
+        return values if values.ndim else values.item()
 
     def sample(self, rng: np.random.Generator, size: int | tuple[int, ...]) -> Floats:
         if not isinstance(rng, np.random.Generator):
@@ -284,6 +296,11 @@ class Market:
         """A JSON-able form that works wherever a market is asked for."""
         return {"kind": self.kind, "parameters": self.parameters}
 
+    @property
+    def digest(self) -> str:
+        """Tells this market from others in a result folder."""
+        return hashlib.sha256(self._table.data).hexdigest()[:16]
+
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Market):
             return NotImplemented
@@ -291,22 +308,15 @@ class Market:
         return same_table and self._value_range == other._value_range
 
     def __hash__(self) -> int:
-        return hash((self.mean, self.optimal_gain))
+        return hash(self._table[: layout.SUMMARY_SIZE].tobytes())
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Market:
         return self
 
     def __repr__(self) -> str:
         if self._arguments is None:
-            return f"<Market with mean {self.mean:.4g} and {int(self._table[layout.KNOTS])} knots>"
+            return f"<Market with mean {self.mean:.4g} and {len(self.knots)} knots>"
         return f"Market.{self.kind}({', '.join(f'{value:g}' for value in self._arguments.values())})"
-
-
-def _is_table(table: Floats) -> bool:
-    if table.ndim != 1 or len(table) <= layout.HEADER:
-        return False
-    knots, columns = table[: layout.MEAN].tolist()
-    return bool(knots >= 2 and len(table) == layout.table_size(knots, columns))
 
 
 def _widths(name: str, knots: Floats) -> Floats:

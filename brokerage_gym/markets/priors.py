@@ -6,7 +6,7 @@ from typing import Protocol, runtime_checkable
 
 import numpy as np
 
-from brokerage_gym.markets.exam import TEST_PRIORS
+from brokerage_gym.markets.held_out import TEST_PRIORS
 from brokerage_gym.markets.market import Market
 from brokerage_gym.markets.smooth import draw_smooth
 from brokerage_gym.markets.wide import draw_wide

@@ -53,7 +53,11 @@ def fill_smooth(tables: Floats, slots: Integers, keys: Keys, workspace: Floats) 
         fill_table(tables[slot * TABLE_SIZE :], workspace[0], workspace[1], masses)
 
 
-def draw_smooth(rng: np.random.Generator) -> Market:
+def smooth_market(key: np.uint64) -> Market:
     table = np.empty(TABLE_SIZE)
-    fill_smooth(table, np.zeros(1, np.int64), rng.integers(2**64, size=1, dtype=np.uint64), new_workspace())
+    fill_smooth(table, np.zeros(1, np.int64), np.array([key], np.uint64), new_workspace())
     return Market(table)
+
+
+def draw_smooth(rng: np.random.Generator) -> Market:
+    return smooth_market(rng.integers(2**64, dtype=np.uint64))

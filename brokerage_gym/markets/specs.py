@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import PurePath
 from typing import Any, TypeAlias
 
-from brokerage_gym.basics.checks import MAX_SPEC_DEPTH, InputError, one_of
+from brokerage_gym.basics.checks import MAX_SPEC_DEPTH, InputError, call_checked, one_of
 from brokerage_gym.markets.market import Market
 from brokerage_gym.markets.priors import PRIORS, NamedPrior, Prior
 
@@ -87,11 +87,5 @@ def _from_dict(spec: Mapping[str, Any], depth: int) -> Market | Prior:
 
 
 def _construct(kind: str, /, *arguments: float, **parameters: Any) -> Market:
-    constructor = getattr(Market, kind)
-    signature = inspect.signature(constructor)
-    try:
-        signature.bind(*arguments, **parameters)
-    except TypeError as error:
-        raise InputError(f"the market {kind} takes ({', '.join(signature.parameters)}): {error}") from None
-    market: Market = constructor(*arguments, **parameters)
+    market: Market = call_checked(f"the market {kind}", getattr(Market, kind), *arguments, **parameters)
     return market

@@ -1,40 +1,75 @@
 """The one representation of a market, with the one sampler and the one ρ.
 
-A market is a piecewise-linear CDF with jumps, packed in a flat float64 table:
+A market is a piecewise-linear CDF with jumps. Its table is a run of float64 values, so that many tables can
+share one array, and kernels read it as records:
 
-    header | alias columns, to sample in O(1) | knots | the CDF and its integral at each knot
+    SUMMARY | a COLUMN for each atom and segment, to sample in O(1) | the knots, 0 to 1 | a CDF_ROW for each
 
-The first knot is 0 and the last is 1. Kernels take a slice that starts at the header, so that
-many tables can share one array.
+Result folders hold a digest of these bytes.
 """
 
 import numpy as np
 
-from brokerage_gym.basics.arrays import Floats
-from brokerage_gym.basics.jit import compiled, inlined, subroutine
+from brokerage_gym.basics.arrays import Floats, Record, record
+from brokerage_gym.basics.jit import compiled, inlined, record_at, subroutine
 
-KNOTS, COLUMNS, MEAN, OPTIMAL_PRICE, OPTIMAL_GAIN, DENSITY_BOUND, HEADER = range(7)
-# A column holds a threshold, then (start, stretch) for the piece on each side of it.
-COLUMN_WIDTH = 5
-BELOW, UP_TO, INTEGRAL, DENSITY, KNOT_WIDTH = range(5)
+SUMMARY = record(
+    knots=float, columns=float, mean=float, optimal_price=float, optimal_gain=float, density_bound=float
+)
+PIECE = record(start=float, stretch=float)
+COLUMN = record(threshold=float, own=PIECE, alias=PIECE)
+CDF_ROW = record(below=float, up_to=float, integral=float, density=float)
+SUMMARY_SIZE, _PIECE_SIZE, _COLUMN_SIZE, _ROW_SIZE = (
+    dtype.itemsize // 8 for dtype in (SUMMARY, PIECE, COLUMN, CDF_ROW)
+)
 _LINE = 8  # floats in a cache line
 
 
 def table_size(knots: int, pieces: int) -> int:
     """The length of a table whose mass lies in `pieces` atoms and segments."""
-    return HEADER + COLUMN_WIDTH * pieces + (1 + KNOT_WIDTH) * knots
+    return SUMMARY_SIZE + _COLUMN_SIZE * pieces + (1 + _ROW_SIZE) * knots
 
 
-def unpack(table: Floats) -> tuple[Floats, Floats]:
-    """The knots, and for each a row of BELOW, UP_TO, INTEGRAL and DENSITY."""
-    count, start = int(table[KNOTS]), _first_knot(table)
-    rows = table[start + count : start + (1 + KNOT_WIDTH) * count]
-    return table[start : start + count], rows.reshape(count, KNOT_WIDTH)
+def is_table(table: object) -> bool:
+    if (
+        not isinstance(table, np.ndarray)
+        or table.dtype != float
+        or table.ndim != 1
+        or len(table) <= SUMMARY_SIZE
+    ):
+        return False
+    knots, columns, *_ = table[:SUMMARY_SIZE].tolist()
+    return bool(knots >= 2 and len(table) == table_size(knots, columns))
+
+
+def summary_of(table: Floats) -> Record:
+    return table[:SUMMARY_SIZE].view(SUMMARY)[0]
+
+
+def unpack(table: Floats) -> tuple[Floats, Record]:
+    """The knots, and their CDF rows."""
+    count = int(summary_of(table)["knots"])
+    return table[-(1 + _ROW_SIZE) * count :][:count], table[-_ROW_SIZE * count :].view(CDF_ROW)
+
+
+@inlined
+def summary(table: Floats) -> Record:
+    return record_at(table, 0, SUMMARY)
+
+
+@inlined
+def _column(table: Floats, index: int) -> Record:
+    return record_at(table, SUMMARY_SIZE + _COLUMN_SIZE * index, COLUMN)
 
 
 @inlined
 def _first_knot(table: Floats) -> int:
-    return HEADER + COLUMN_WIDTH * int(table[COLUMNS])
+    return SUMMARY_SIZE + _COLUMN_SIZE * int(summary(table).columns)
+
+
+@inlined
+def _cdf_row(table: Floats, knot: int) -> Record:
+    return record_at(table, _first_knot(table) + int(summary(table).knots) + _ROW_SIZE * knot, CDF_ROW)
 
 
 @inlined
@@ -45,14 +80,13 @@ def on_price_grid(price: float) -> float:
 
 @inlined
 def draw_valuation(table: Floats, uniform: float) -> float:
-    scaled = uniform * table[COLUMNS]
-    column = np.uint64(scaled)
-    fraction = scaled - np.float64(column)
-    # Unsigned indices spare Numba's test for a negative one.
-    at = np.uint64(HEADER) + np.uint64(COLUMN_WIDTH) * column
-    side = np.uint64(fraction >= table[at])
-    at += np.uint64(1) + side + side
-    return float(min(table[at] + table[at + np.uint64(1)] * abs(np.float64(side) - fraction), 1.0))
+    scaled = uniform * summary(table).columns
+    index = int(scaled)
+    fraction = scaled - index
+    takes_alias = fraction >= _column(table, index).threshold
+    # The column's own piece or its alias, without a branch that would be mispredicted.
+    piece = record_at(table, SUMMARY_SIZE + _COLUMN_SIZE * index + 1 + _PIECE_SIZE * takes_alias, PIECE)
+    return float(min(piece.start + piece.stretch * abs(takes_alias - fraction), 1.0))
 
 
 @inlined
@@ -62,7 +96,7 @@ def warm_up(table: Floats, draws: int) -> float:
     Store the result, or the compiler drops the reads.
     """
     total = 0.0
-    for at in range(HEADER, min(_first_knot(table), HEADER + _LINE * draws), _LINE):
+    for at in range(SUMMARY_SIZE, min(_first_knot(table), SUMMARY_SIZE + _LINE * draws), _LINE):
         total += table[at]
     return total
 
@@ -70,7 +104,7 @@ def warm_up(table: Floats, draws: int) -> float:
 @inlined
 def locate(table: Floats, price: float, guess: int) -> int:
     """The last knot at or below `price`. Prices move slowly, so `guess` is usually right."""
-    knots, count = table[_first_knot(table) :], int(table[KNOTS])
+    knots, count = table[_first_knot(table) :], int(summary(table).knots)
     if guess + 1 < count and knots[guess] <= price < knots[guess + 1]:
         return guess
     found = 0
@@ -82,85 +116,92 @@ def locate(table: Floats, price: float, guess: int) -> int:
 
 
 @inlined
+def _cdf(table: Floats, price: float, knot: int) -> tuple[float, float, float]:
+    """P[V < p], P[V ≤ p] and E[(p − V)⁺], where `knot` locates p."""
+    row, past = _cdf_row(table, knot), price - table[_first_knot(table) + knot]
+    up_to = row.up_to + row.density * past
+    return row.below if past == 0.0 else up_to, up_to, row.integral + 0.5 * (row.up_to + up_to) * past
+
+
+@inlined
 def expected_gain(table: Floats, price: float, knot: int) -> float:
     """ρ(p) = 2·P[V ≤ p]·E[(V − p)⁺] + 2·P[V ≥ p]·E[(p − V)⁺], where `knot` locates p."""
-    start = _first_knot(table)
-    row = table[start + int(table[KNOTS]) + KNOT_WIDTH * knot :]
-    past = price - table[start + knot]
-    up_to = row[UP_TO] + row[DENSITY] * past
-    below = row[BELOW] if past == 0.0 else up_to
-    shortfall = row[INTEGRAL] + 0.5 * (row[UP_TO] + up_to) * past
-    excess = table[MEAN] - price + shortfall
+    below, up_to, shortfall = _cdf(table, price, knot)
+    excess = summary(table).mean - price + shortfall
     return float(max(2.0 * (up_to * excess + (1.0 - below) * shortfall), 0.0))
 
 
 @subroutine
 def _fill_cdf(table: Floats, knots: Floats, atoms: Floats, masses: Floats, total: float) -> None:
-    count, start = len(knots), _first_knot(table)
     cumulative = integral = bound = 0.0
-    for knot in range(count):
-        table[start + knot] = knots[knot]
-        row = table[start + count + KNOT_WIDTH * knot :]
-        row[BELOW] = cumulative / total
+    for knot in range(len(knots)):
+        table[_first_knot(table) + knot] = knots[knot]
+        row = _cdf_row(table, knot)
+        row.below = cumulative / total
         cumulative += atoms[knot]
-        row[UP_TO], row[INTEGRAL], row[DENSITY] = cumulative / total, integral, 0.0
-        if knot + 1 < count:
+        row.up_to, row.integral, row.density = cumulative / total, integral, 0.0
+        if knot + 1 < len(knots):
             width, mass = knots[knot + 1] - knots[knot], masses[knot] / total
-            row[DENSITY] = mass / width
-            integral += (row[UP_TO] + 0.5 * mass) * width
+            row.density = mass / width
+            integral += (row.up_to + 0.5 * mass) * width
             cumulative += masses[knot]
-        bound = np.inf if atoms[knot] > 0.0 else max(bound, row[DENSITY])
-    table[MEAN], table[DENSITY_BOUND] = 1.0 - integral, bound
+        bound = np.inf if atoms[knot] > 0.0 else max(bound, row.density)
+    summary(table).mean, summary(table).density_bound = 1.0 - integral, bound
 
 
 @subroutine
 def _fill_optimum(table: Floats, knots: Floats, atoms: Floats) -> None:
     """ρ is highest at the mean or at an atom."""
-    best_price = on_price_grid(table[MEAN])
+    best_price = on_price_grid(summary(table).mean)
     best = expected_gain(table, best_price, locate(table, best_price, 0))
     for knot in range(len(knots)):
         if atoms[knot] > 0.0:
             gain = expected_gain(table, knots[knot], knot)
             if gain > best + 1e-15:
                 best_price, best = knots[knot], gain
-    table[OPTIMAL_PRICE], table[OPTIMAL_GAIN] = best_price, best
+    summary(table).optimal_price, summary(table).optimal_gain = best_price, best
 
 
 @subroutine
 def _fill_alias(table: Floats, knots: Floats, atoms: Floats, masses: Floats, total: float) -> None:
     """Walker's alias method, in place: each light column is topped up from a heavy one."""
-    count, cells = int(table[COLUMNS]), table[HEADER:]
-    end = at = COLUMN_WIDTH * count
+    count = unfilled = int(summary(table).columns)
     for knot in range(len(knots)):
         for is_segment in range(2 if knot + 1 < len(knots) else 1):
             mass = masses[knot] if is_segment else atoms[knot]
             if mass > 0.0:
-                at -= COLUMN_WIDTH
+                unfilled -= 1
+                column = _column(table, unfilled)
                 # A segment stops one float short, so it puts no mass on the next knot.
                 width = max(knots[knot + 1] * (1.0 - 2.0**-53) - knots[knot], 0.0) if is_segment else 0.0
-                cells[at] = mass / total * count
-                cells[at + 1] = cells[at + 3] = knots[knot]
-                cells[at + 2] = cells[at + 4] = width
+                column.threshold, column.own.start, column.own.stretch = (
+                    mass / total * count,
+                    knots[knot],
+                    width,
+                )
+                column.alias = column.own
     heavy = 0
-    for scanned in range(0, end, COLUMN_WIDTH):
-        light = scanned
-        while cells[light] < 1.0:
-            while heavy < end and cells[heavy] < 1.0:
-                heavy += COLUMN_WIDTH
-            if heavy == end:
+    for scanned in range(count):
+        light = _column(table, scanned)
+        while light.threshold < 1.0:
+            while heavy < count and _column(table, heavy).threshold < 1.0:
+                heavy += 1
+            if heavy == count:
                 break
-            cells[light + 3], cells[light + 4] = cells[heavy + 1], cells[heavy + 2]
-            cells[heavy] -= 1.0 - cells[light]
+            donor = _column(table, heavy)
+            light.alias = donor.own
+            donor.threshold -= 1.0 - light.threshold
             if heavy > scanned:
                 break
-            light = heavy  # The scan has passed this donor, which may now be light itself.
-    for at in range(0, end, COLUMN_WIDTH):
-        cells[at] = min(max(cells[at], 1e-300), 1.0)
-        cells[at + 2] /= cells[at]
-        cells[at + 4] /= max(1.0 - cells[at], 1e-300)
+            light = donor  # The scan has passed it, and it may now be light itself.
+    for index in range(count):
+        column = _column(table, index)
+        column.threshold = min(max(column.threshold, 1e-300), 1.0)
+        column.own.stretch /= column.threshold
+        column.alias.stretch /= max(1.0 - column.threshold, 1e-300)
 
 
-@subroutine
+@compiled
 def fill_table(table: Floats, knots: Floats, atoms: Floats, masses: Floats) -> None:
     """Tabulate the market with weight `atoms[i]` on knot i and `masses[i]` between it and the next."""
     total, pieces = 0.0, 0
@@ -168,20 +209,15 @@ def fill_table(table: Floats, knots: Floats, atoms: Floats, masses: Floats) -> N
         mass = masses[knot] if knot + 1 < len(knots) else 0.0
         total = total + atoms[knot] + mass
         pieces += int(atoms[knot] > 0.0) + int(mass > 0.0)
-    table[KNOTS], table[COLUMNS] = len(knots), pieces
+    summary(table).knots, summary(table).columns = len(knots), pieces
     _fill_cdf(table, knots, atoms, masses, total)
     _fill_optimum(table, knots, atoms)
     _fill_alias(table, knots, atoms, masses, total)
 
 
-@compiled
-def _fill_one(table: Floats, knots: Floats, atoms: Floats, masses: Floats) -> None:
-    fill_table(table, knots, atoms, masses)
-
-
 def tabulate(knots: Floats, atoms: Floats, masses: Floats) -> Floats:
     table = np.empty(table_size(len(knots), int(np.count_nonzero(atoms) + np.count_nonzero(masses))))
-    _fill_one(table, knots, atoms, masses)
+    fill_table(table, knots, atoms, masses)
     return table
 
 
@@ -192,6 +228,14 @@ def prices_to_gains(table: Floats, prices: Floats) -> None:
         price = on_price_grid(prices[index])
         knot = locate(table, price, knot)
         prices[index] = expected_gain(table, price, knot)
+
+
+@compiled
+def prices_to_cdf(table: Floats, prices: Floats) -> None:
+    for index in range(len(prices)):
+        price = on_price_grid(prices[index])
+        _, up_to, _ = _cdf(table, price, locate(table, price, 0))
+        prices[index] = min(up_to, 1.0) if prices[index] >= 0.0 else 0.0
 
 
 @compiled

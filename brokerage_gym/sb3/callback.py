@@ -6,18 +6,17 @@ from typing import Any
 
 from stable_baselines3.common.callbacks import BaseCallback
 
-from brokerage_gym.agents.policies import RECORD, PolicyOptions, as_policy
 from brokerage_gym.basics.checks import whole_number
 from brokerage_gym.basics.seeding import derive_seed
-from brokerage_gym.experiments.evaluate import evaluate
+from brokerage_gym.evaluation.evaluate import evaluate, evaluate_baseline
+from brokerage_gym.game.feedback import DEFAULT_HORIZON
+from brokerage_gym.loading.policies import Options, Wrappers
+from brokerage_gym.loading.sb3_models import RECORD, save_model, sb3_policy
 from brokerage_gym.markets import MarketLike, resolve_market
-from brokerage_gym.sb3.files import save_model
-
-_BASELINES = {"full": ("ftm",), "twobit": ("etc", "etc-blind")}
 
 
 class RegretCallback(BaseCallback):
-    """Logs `eval/regret` beside the baseline's (FTM, or the better ETC), and keeps the best model.
+    """Logs `eval/regret` beside the baseline's (FTMTρ, or the better ETC), and keeps the best model.
 
     It evaluates about every `every` env steps, and at the end. Its runs are its own: they replay neither
     training nor `bg.evaluate(seed=seed)`, so choosing the best model does not bias a later evaluation.
@@ -29,27 +28,24 @@ class RegretCallback(BaseCallback):
         best_model_path: str | os.PathLike[str] | None = None,
         *,
         market: MarketLike = "smooth",
-        horizon: int = 1000,
+        horizon: int = DEFAULT_HORIZON,
         runs: int = 256,
         seed: int = 0,
         deterministic: bool | None = None,
+        wrappers: Wrappers | None = None,
         best_regret: float = math.inf,
         verbose: int = 0,
     ) -> None:
         super().__init__(verbose)
         self.every, self.best_model_path = whole_number("every", every, 1), best_model_path
-        self.deterministic, self.best_regret = deterministic, best_regret
+        self.deterministic, self.wrappers, self.best_regret = deterministic, wrappers, best_regret
         self.history: list[tuple[int, float]] = []
-        self._trial: dict[str, Any] = {
-            "market": resolve_market(market),
-            "horizon": horizon,
-            "runs": runs,
-            "seed": derive_seed(seed, "validation"),
-        }
+        self._trial: dict[str, Any] = {"market": resolve_market(market), "horizon": horizon, "runs": runs}
+        self._trial["seed"] = derive_seed(seed, "validation")
 
     def _on_training_start(self) -> None:
-        feedback = as_policy(self.model, PolicyOptions()).feedback
-        self.baseline_regret = min(evaluate(name, **self._trial).mean for name in _BASELINES[feedback])
+        feedback = sb3_policy(self.model, Options(wrappers=self.wrappers)).feedback
+        self.baseline_regret = evaluate_baseline(feedback, **self._trial).mean
         self._due = self.model.num_timesteps + self.every
 
     def _on_step(self) -> bool:
@@ -64,7 +60,7 @@ class RegretCallback(BaseCallback):
 
     def _measure(self) -> None:
         steps = self.model.num_timesteps
-        result = evaluate(self.model, deterministic=self.deterministic, **self._trial)
+        result = evaluate(self.model, deterministic=self.deterministic, wrappers=self.wrappers, **self._trial)
         self.history.append((steps, result.mean))
         self._due = steps + self.every
         self.logger.record("eval/regret", result.mean)

@@ -7,15 +7,14 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from brokerage_gym.agents.policies import PolicyOptions
-from brokerage_gym.agents.specs import agent_label
 from brokerage_gym.basics.checks import one_of
-from brokerage_gym.experiments.folder import ResultFolder
-from brokerage_gym.experiments.plots import logarithmic, plot_style, save_png
-from brokerage_gym.experiments.sweep import enter
-from brokerage_gym.experiments.tables import write_csv
+from brokerage_gym.experiments.folder import open_folder
 from brokerage_gym.experiments.theorems import atoms, bounded_density
 from brokerage_gym.experiments.theorems.findings import FEEDBACK_OF_AGENT, Bench, Finding
+from brokerage_gym.loading.entrants import load_entrants
+from brokerage_gym.loading.policies import Options
+from brokerage_gym.reports.plots import logarithmic, plot_style, save_png
+from brokerage_gym.reports.tables import write_csv
 
 EXPERIMENTS = (
     bounded_density.figure_1,
@@ -38,25 +37,19 @@ def check_theorems(
 
     `stand_ins` maps the name of one of the paper's agents to an agent that is held to its bounds instead.
     """
-    bench = Bench(quick, stand_ins or {})
-    for name, agent in bench.stand_ins.items():
-        enter(
-            [agent],
-            FEEDBACK_OF_AGENT[one_of("agent to stand in for", name, FEEDBACK_OF_AGENT)],
-            PolicyOptions(),
-        )
-    settings = {
-        "quick": quick,
-        "stand_ins": {name: agent_label(agent) for name, agent in bench.stand_ins.items()},
-    }
-    folder, rows = ResultFolder(out, "theorems", settings, list(FEEDBACK_OF_AGENT), {}), []
-    for experiment in EXPERIMENTS:
-        finding = experiment(bench)
-        _draw(finding, folder.path / f"{finding.name.lower().replace(' ', '-')}.png")
-        rows.append([finding.name, finding.claim, finding.status, finding.measured])
-        write_csv(folder, "theorems.csv", ["name", "claim", "status", "measured"], rows)
-        yield finding
-    folder.finish()
+    entrants, rows = {}, []
+    for name, agent in (stand_ins or {}).items():
+        feedback = FEEDBACK_OF_AGENT[one_of("agent to stand in for", name, FEEDBACK_OF_AGENT)]
+        (entrants[name],) = load_entrants(agent, Options(feedback))
+    settings = {"quick": quick, "stand_ins": {name: entrant.label for name, entrant in entrants.items()}}
+    with open_folder(out, "theorems", settings, list(FEEDBACK_OF_AGENT), Options()) as folder:
+        for experiment in EXPERIMENTS:
+            finding = experiment(Bench(quick, entrants))
+            _draw(finding, folder.path / f"{finding.name.lower().replace(' ', '-')}.png")
+            rows.append([finding.name, finding.claim, finding.status, finding.measured])
+            write_csv(folder.path / "theorems.csv", ["name", "claim", "status", "measured"], rows)
+            yield finding
+        folder.finish()
 
 
 def _draw(finding: Finding, path: Path) -> None:

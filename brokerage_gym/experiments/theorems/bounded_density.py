@@ -6,9 +6,9 @@ import math
 import numpy as np
 
 from brokerage_gym.agents.explore_then_commit import ExploreThenCommit, tuned_exploration
-from brokerage_gym.experiments.bounds import theorem_4 as etc_bound
-from brokerage_gym.experiments.evaluate import evaluate
-from brokerage_gym.experiments.result import Result
+from brokerage_gym.evaluation.bounds import theorem_4 as etc_bound
+from brokerage_gym.evaluation.evaluate import evaluate
+from brokerage_gym.evaluation.result import Result
 from brokerage_gym.experiments.suite import BOUNDED_FAMILIES
 from brokerage_gym.experiments.theorems.findings import (
     BROKEN,

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from brokerage_gym.experiments.bounds import paper_bound
-from brokerage_gym.experiments.evaluate import evaluate
-from brokerage_gym.experiments.result import Result
+from brokerage_gym.evaluation.bounds import paper_bound
+from brokerage_gym.evaluation.result import Result
+from brokerage_gym.evaluation.trial import Trial
+from brokerage_gym.loading.entrants import Entrant, load_entrants
+from brokerage_gym.loading.policies import Options
 from brokerage_gym.markets import MarketLike
 
 FEEDBACK_OF_AGENT = {"ftm": "full", "ftrho": "full", "ftmtrho": "full", "etc": "twobit"}
@@ -57,15 +58,15 @@ class Bench:
     """Runs the paper's agents, or the stand-ins that are held to their bounds."""
 
     quick: bool
-    stand_ins: Mapping[str, Any]
+    stand_ins: Mapping[str, Entrant]
 
     @property
     def runs(self) -> int:
         return 100 if self.quick else 400
 
     def play(self, agent: str, market: MarketLike, horizon: int, runs: int | None = None) -> Result:
-        player, feedback = self.stand_ins.get(agent, agent), FEEDBACK_OF_AGENT.get(agent, "twobit")
-        return evaluate(player, feedback=feedback, market=market, horizon=horizon, runs=runs or self.runs)
+        entrant = self.stand_ins.get(agent) or load_entrants(agent, Options())[-1]
+        return Trial.of(market, horizon, runs or self.runs, seed=0).play(entrant)
 
     def check_bound(
         self, agent: str, trials: Iterable[tuple[MarketLike, Result]], every_round: bool

@@ -1,0 +1,72 @@
+"""One episode of an agent that is written in Python. `predict` and `evaluate` both drive it from here."""
+
+import copy
+import reprlib
+from math import isfinite
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from brokerage_gym.basics.checks import InputError
+from brokerage_gym.basics.randomness import parts_of, reseed_generators
+from brokerage_gym.game.games import as_price
+from brokerage_gym.game.seats import Seat
+
+if TYPE_CHECKING:
+    from brokerage_gym.agents.base import Agent
+
+
+class FeedbackAtPrice(tuple[float, float]):
+    """Bits mean nothing without their price. This takes it to a built-in agent inside a user's."""
+
+    price: float
+
+
+class Episode:
+    """Tells the agent what it declared that it needs, and nothing more. `price` is its next price."""
+
+    def __init__(self, agent: "Agent", horizon: int, seed: int, seat: Seat | None) -> None:
+        if seat is not None and "density_bound" in agent.needs:
+            agent.density_bound = seat.games.market(seat.slot).density_bound
+        if seat is not None and "market" in agent.needs:
+            agent.market = seat.games.market(seat.slot)
+        reseed_generators(agent, seed)
+        agent.reset(horizon, np.random.default_rng(seed))
+        self._agent, self._rounds_left, self._sees_gain = agent, horizon, "gain" in agent.needs
+        self._shows_price = any(hasattr(type(part), "algorithm") for part in parts_of(agent))
+        self.price = self._checked(agent.act())
+
+    def advance(self, first: float, second: float, posted: float, gain: float) -> None:
+        agent, feedback = self._agent, (first, second)
+        if self._shows_price:
+            feedback = FeedbackAtPrice(feedback)
+            feedback.price = posted
+        if self._sees_gain:
+            agent.observe(feedback, gain)
+        else:
+            agent.observe(feedback)
+        self._rounds_left -= 1
+        if self._rounds_left:
+            price = agent.act()
+            self.price = price if isinstance(price, float) and isfinite(price) else self._checked(price)
+
+    def _checked(self, price: object) -> float:
+        try:
+            return as_price(price)
+        except InputError as error:
+            name = type(self._agent).__name__
+            raise InputError(f"{name}.act() returned {reprlib.repr(price)}: {error}") from None
+
+
+def fresh_copy(agent: "Agent") -> "Agent":
+    """A deep copy, so that what an agent learns in one episode cannot reach another."""
+    bare = copy.copy(agent)
+    for name in ("_attachment", "_batch"):
+        vars(bare).pop(name, None)
+    try:
+        return copy.deepcopy(bare)
+    except TypeError as error:
+        raise InputError(
+            f"each run needs its own copy of {type(agent).__name__}, and copying failed ({error}). "
+            "Pass a function that makes the agent, or create that attribute in reset()"
+        ) from error

@@ -1,0 +1,170 @@
+"""The summary that the guided game shows: an algorithm's suggested action, and how far it can be trusted.
+
+The suggestion is FTM's with full feedback, and with two bits what `adaptive` would post after this history.
+Entries are scaled to about unit size and clipped to ±5. Saved policies depend on every one, so none may change.
+"""
+
+import math
+
+import numpy as np
+
+from brokerage_gym.agents import adaptive
+from brokerage_gym.agents.algorithm import Seen, Summary, Turn
+from brokerage_gym.agents.parts import curve as curves
+from brokerage_gym.basics.arrays import Floats32, Record, record
+from brokerage_gym.basics.jit import inlined, record_at, subroutine
+
+FEATURE_BOUND, ERROR_SHIFT = 5.0, 4.0
+_MISSES = (-3.0, -1.0, 1.0, 3.0)  # in standard errors from the estimate
+_BORDERS = (-5.0, -2.5, -1.2, -0.4, 0.4, 1.2, 2.5, 5.0)  # between zones, in spreads from the estimate
+_ZONES = len(_BORDERS) + 1
+
+_COMMON = dict.fromkeys(
+    ["suggestion", "log_error", "is_probe", "log_played", "log_left", "log_spread"], np.float32
+)
+COMMON_FEATURES = record(**_COMMON)
+_OF_VALUATIONS = record(**_COMMON, skewness=np.float32, lowest_gap=np.float32, highest_gap=np.float32)
+_OF_BITS = record(
+    **_COMMON,
+    estimate=np.float32,
+    log_density=(np.float32, len(_MISSES)),
+    log_odds=(np.float32, len(_BORDERS)),
+    **dict.fromkeys(["doubt", "log_bits", "surprise"], (np.float32, _ZONES)),
+)
+_MOMENTS = record(mean=float, squares=float, cubes=float, lowest=float, highest=float)
+
+
+@inlined
+def _bounded(feature: float) -> float:
+    return min(max(feature, -FEATURE_BOUND), FEATURE_BOUND)
+
+
+@inlined
+def _log_count(count: float) -> float:
+    return 0.5 * math.log(1.0 + count) - 1.0
+
+
+@inlined
+def _describe_clock(features: Record, turn: Turn) -> None:
+    features.log_played = _bounded(_log_count(turn.played) - 1.0)
+    features.log_left = _bounded(_log_count(turn.horizon - turn.played) - 2.0)
+
+
+def _is_as_written(features: Floats32) -> bool:
+    """Whether the rounds played and left are whole numbers, as they are until something rescales them."""
+    common = np.ascontiguousarray(features[:, : len(_COMMON)], np.float32).view(COMMON_FEATURES)
+    rounds = np.exp(
+        2.0 * np.array([common["log_played"].astype(float) + 2.0, common["log_left"].astype(float) + 3.0])
+    )
+    return bool(np.allclose(rounds, rounds.round(), rtol=2e-6, atol=0))
+
+
+@inlined
+def _start_moments(moments: Record, turn: Turn) -> None:
+    moments.mean = moments.lowest = moments.highest = 0.5
+    moments.squares = moments.cubes = 0.0
+
+
+@inlined
+def _learn_moments(moments: Record, turn: Turn, seen: Seen) -> None:
+    for count, value in (
+        (2 * turn.played - 1, seen.first),
+        (2 * turn.played, seen.second),
+    ):  # Welford's update
+        step = (value - moments.mean) / count
+        square = step * step * count * (count - 1)
+        moments.mean += step
+        moments.cubes += step * (square * (count - 2) - 3.0 * moments.squares)
+        moments.squares += square
+        moments.lowest = value if count == 1 else min(moments.lowest, value)
+        moments.highest = value if count == 1 else max(moments.highest, value)
+
+
+@inlined
+def _describe_moments(moments: Record, turn: Turn, row: Floats32) -> None:
+    features, count = record_at(row, 0, _OF_VALUATIONS), 2 * turn.played + 1
+    # A little of the uniform's variance stands in while there are too few samples, and then fades.
+    spread = math.sqrt((moments.squares + 1.0 / (12.0 * count)) / count)
+    features.suggestion, features.is_probe = 2.0 * moments.mean - 1.0, 0.0
+    features.log_error = _bounded(math.log(2.0 * spread / math.sqrt(count)) + ERROR_SHIFT)
+    features.log_spread = _bounded(math.log(spread) + 2.0)
+    features.skewness = _bounded(moments.cubes / (count * spread**3))
+    features.lowest_gap = _bounded((moments.mean - moments.lowest) / spread - 2.0)
+    features.highest_gap = _bounded((moments.highest - moments.mean) / spread - 2.0)
+    _describe_clock(features, turn)
+
+
+@subroutine
+def _describe_curve(features: Record, curve: curves.Curve) -> None:
+    mean, error, spread = curve.fit.mean, math.sqrt(curve.fit.variance), 1e-9
+    for cell in range(curve.fit.cells):  # ∫S(1 − S), half the mean distance between two traders
+        low, high = curve.knots[cell].acceptance, curve.knots[cell + 1].acceptance
+        spread += curves.cell_width(curve, cell) * (
+            (low + high) / 2 - (low * low + low * high + high * high) / 3
+        )
+    features.estimate, features.log_error = 2.0 * mean - 1.0, _bounded(math.log(2.0 * error) + ERROR_SHIFT)
+    features.log_spread = _bounded(math.log(spread) + 2.5)
+    for place, miss in enumerate(_MISSES):
+        features.log_density[place] = _bounded(
+            math.log(curves.curvature(curve, miss * error) * spread + 0.005) + 2.0
+        )
+    for place, border in enumerate(_BORDERS):
+        cell, fraction = curves.locate(curve, min(max(mean + spread * border, 0.0), 1.0))
+        acceptance = curves.acceptance(curve, cell, fraction)
+        features.log_odds[place] = 0.4 * math.log((acceptance + 0.005) / (1.005 - acceptance))
+    _describe_zones(features, curve, spread)
+
+
+@inlined
+def _describe_zones(features: Record, curve: curves.Curve, spread: float) -> None:
+    """For each zone: its share of the estimate's variance, its bits, and how far they lie off the fit."""
+    cell, low = 0, 0.0
+    for zone in range(_ZONES):
+        end = max(curve.fit.mean + spread * _BORDERS[zone], 0.0) if zone < len(_BORDERS) else 1.0
+        doubt = bits = surplus = noise = 0.0
+        while cell < curve.fit.cells:
+            knot = curve.knots[cell + 1]
+            high = min(knot.price, end)
+            doubt, low = doubt + max(curves.leverage(curve, cell), 0.0) * (high - low), high
+            if knot.price > end:
+                break
+            expected = knot.bits * knot.acceptance
+            bits, surplus = bits + knot.bits, surplus + knot.accepted - expected
+            noise, cell = noise + expected * (1.0 - knot.acceptance), cell + 1
+        features.doubt[zone] = _bounded(4.0 * math.sqrt(max(doubt, 0.0) / curve.fit.variance) - 1.0)
+        features.log_bits[zone] = _bounded(_log_count(bits / 2.0))
+        features.surprise[zone] = _bounded(2.0 * surplus / math.sqrt(noise + 0.5))
+
+
+@inlined
+def _describe_bits(state: adaptive.State, turn: Turn, row: Floats32) -> None:
+    features = record_at(row, 0, _OF_BITS)
+    features.suggestion = 2.0 * adaptive.choose(state, turn) - 1.0
+    features.is_probe = state.epoch.is_probe
+    if state.epoch.began == turn.played:
+        _describe_curve(features, state.curve)
+    _describe_clock(features, turn)
+
+
+GUIDANCE = {
+    "full": Summary(
+        "guided_full",
+        _OF_VALUATIONS.itemsize // 4,
+        FEATURE_BOUND,
+        lambda games, horizon: np.zeros(games, _MOMENTS),
+        _start_moments,
+        _describe_moments,
+        _learn_moments,
+        _is_as_written,
+    ),
+    "twobit": Summary(
+        "guided_twobit",
+        _OF_BITS.itemsize // 4,
+        FEATURE_BOUND,
+        adaptive.new_state,
+        adaptive.start,
+        _describe_bits,
+        adaptive.learn,
+        _is_as_written,
+    ),
+}

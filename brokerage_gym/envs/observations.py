@@ -1,0 +1,81 @@
+"""What the `BrokerageRL` IDs show of their games."""
+
+import functools
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from brokerage_gym.agents.algorithm import Seen, Turn, allocate
+from brokerage_gym.agents.guidance import GUIDANCE
+from brokerage_gym.basics.arrays import Array, Floats, Floats32, Integers, OwnsArrays
+from brokerage_gym.basics.jit import compiled, row_of, specialised, variant
+from brokerage_gym.game import rules
+from brokerage_gym.game.feedback import OBSERVATION_SIZE
+from brokerage_gym.game.games import Games
+
+SUMMARIES = {"summary": GUIDANCE}
+"""By the argument `observation` and the feedback model. The only other observation is "raw"."""
+
+
+def training_spaces(feedback: str, observation: str) -> tuple[gym.spaces.Box, gym.spaces.Box]:
+    actions = gym.spaces.Box(-1.0, 1.0, (1,), np.float32)
+    if observation == "raw":
+        return gym.spaces.Box(0.0, 1.0, (OBSERVATION_SIZE,), np.float32), actions
+    summary = SUMMARIES[observation][feedback]
+    return gym.spaces.Box(-summary.bound, summary.bound, (summary.size,), np.float32), actions
+
+
+def is_as_written(observations: Array, feedback: str, observation: str) -> bool:
+    """Whether a batch can be as an env returned it, and not normalised."""
+    if observation == "raw":
+        return bool(((observations >= 0) & (observations <= 1)).all())
+    summary = SUMMARIES[observation][feedback]
+    return observations.shape[-1] == summary.size and summary.is_as_written(
+        observations.reshape(-1, summary.size)
+    )
+
+
+class Observer(OwnsArrays):
+    """Follows a batch of games. Looking twice at one round changes nothing."""
+
+    def __init__(self, games: Games, observation: str) -> None:
+        self._kind, size = (observation, games.feedback), len(games.records)
+        self._states = None
+        if observation != "raw":
+            summary = SUMMARIES[observation][games.feedback]
+            self._states = allocate(summary.new_state, size, int(games.horizons.max()), "the summary")
+            self._described, self._features = (
+                np.full(size, -1, np.int64),
+                np.zeros((size, summary.size), np.float32),
+            )
+
+    def observe(self, games: Games, raw: Floats) -> Floats32:
+        """The observations that stand for `raw`, which is one row or a batch."""
+        if self._states is None:
+            return raw.astype(np.float32)
+        _updater(*self._kind)(self._states, games.records, self._described, self._features)
+        return self._features.copy() if raw.ndim == 2 else self._features[0].copy()  # type: ignore[no-any-return]
+
+
+@functools.cache
+def _updater(observation: str, feedback: str) -> Any:
+    name, size, _, new_state, start, describe, learn, _ = SUMMARIES[observation][feedback]
+
+    @compiled
+    @variant(name)
+    def update(states: Any, games: Array, described: Integers, features: Floats32) -> None:
+        for slot in range(len(games)):
+            game, state = games[slot], row_of(states, slot)
+            if game.played != described[slot]:
+                described[slot] = game.played
+                # A summary is handed the clock, the price and the feedback, and never the game.
+                turn = Turn(described[slot], np.int64(game.horizon), np.uint64(0), np.nan, np.nan, ())  # type: ignore[arg-type]
+                if game.played:
+                    learn(state, turn, Seen(game.price, *rules.feedback(game)))
+                else:
+                    start(state, turn)
+                describe(state, turn, features[slot])
+
+    example = np.zeros(1, rules.GAME), np.zeros(1, np.int64), np.zeros((1, size), np.float32)
+    return specialised(update, new_state(1, 1), *example)
