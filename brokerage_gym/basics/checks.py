@@ -47,7 +47,9 @@ def optional_flag(name: str, value: bool | None) -> bool | None:
 
 
 def real_array(name: str, values: object) -> Floats:
-    """`values` as a new float64 array of any shape. Text and ragged lists are refused."""
+    """`values` as a new float64 array of any shape. Text, ragged lists and masked values are refused."""
+    if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
+        raise InputError(f"{name} must have no masked values. Fill or remove them")
     try:
         array = np.asarray(values)
         if array.dtype.kind == "O" and all(isinstance(item, numbers.Number) for item in array.flat):
