@@ -1,12 +1,17 @@
 """`brokerage-gym compare`."""
 
 import itertools
+import math
 import os
 from argparse import Namespace
+from decimal import Decimal
 from pathlib import Path
+
+import numpy as np
 
 from brokerage_gym.agents.policies import PolicyOptions
 from brokerage_gym.agents.specs import split_specs
+from brokerage_gym.basics.arrays import Floats
 from brokerage_gym.basics.checks import InputError
 from brokerage_gym.cli.output import interval_text, print_table, progress_bar, report_outcome
 from brokerage_gym.experiments.bounds import paper_bound
@@ -17,7 +22,7 @@ from brokerage_gym.markets import PRIORS, Market, Prior, resolve_market
 
 
 def run(arguments: Namespace) -> int:
-    market, label = _market(arguments)
+    market, label, description = _market(arguments)
     numbered = (Path("results", f"compare-{number}") for number in itertools.count(1))
     out = Path(arguments.out or next(folder for folder in numbered if not folder.exists()))
     with progress_bar("Playing") as progress:
@@ -35,7 +40,7 @@ def run(arguments: Namespace) -> int:
             progress=progress,
         )
     if sweep.results:
-        print(f"Market {label}: {_description(market)}\n")
+        print(f"Market {label}: {description}\n")
     for feedback, title in TITLES.items():
         results = [result for result in sweep.results if result.feedback == feedback]
         results.sort(key=lambda result: ("market" in result.needs, "gain" in result.needs, result.mean))
@@ -52,33 +57,42 @@ def run(arguments: Namespace) -> int:
     return report_outcome(sweep)
 
 
-def _market(arguments: Namespace) -> tuple[Market | Prior, str]:
+def _market(arguments: Namespace) -> tuple[Market | Prior, str, str]:
+    """The market, its label and its description."""
     text = arguments.market
     is_name = text in (*PRIORS, "uniform") or text.lstrip().startswith("{")
     if not is_name and (os.path.exists(text) or text.lower().endswith((".csv", ".tsv", ".txt", ".xlsx"))):
-        market = Market.from_csv(
-            text, arguments.column, arguments.low, arguments.high, decimal=arguments.decimal
-        )
-        return market, Path(text).name
+        from brokerage_gym.markets.csv_file import read_column
+
+        column, values = read_column(text, arguments.column, arguments.decimal)
+        print(f"Read {len(values):,} row{'s' * (len(values) > 1)} from column {column!r} of {text}")
+        market: Market | Prior = Market.from_samples(values, arguments.low, arguments.high)
+        return market, Path(text).name, _description(market, values)
     for option in ("column", "low", "high", "decimal"):
         if getattr(arguments, option) is not None:
             raise InputError(f"--{option} applies to a file, and there is no file {text!r}")
-    return resolve_market(text), text
+    market = resolve_market(text)
+    return market, text, _description(market)
 
 
-def _description(market: Market | Prior) -> str:
+def _description(market: Market | Prior, values: Floats | None = None) -> str:
     if not isinstance(market, Market):
         return "a new market is drawn for each run."
     low, high = market.value_range
-    best, mean = (
-        f"{float(f'{market.to_units(price):.6g}'):.12g}" for price in (market.optimal_price, market.mean)
-    )
+    # Prices are float32. Show the value in the data that the best stands for, or else the shortest number.
+    rough = market.to_units(market.optimal_price)
+    roundings = [round(rough, places) for places in range(-20, 40)]
+    candidates = np.append([] if values is None else values, roundings)
+    fits = ((candidates - low) / (high - low)).astype(np.float32) == np.float32(market.optimal_price)
+    best = f"{next(iter(candidates[fits]), rough) + 0.0:.15g}"
+    places = max(2, 6 - math.ceil(math.log10(high - low)))
+    mean = f"{round(market.to_units(market.mean) if values is None else values.mean(), places) + 0.0:.15g}"
     if (low, high) == (0, 1):
         return f"the range is 0 to 1. The best price is {best}, and the mean valuation is {mean}."
     return (
-        f"the range {low:.12g} to {high:.12g} is mapped to [0, 1].\n"
+        f"the range {low:.15g} to {high:.15g} is mapped to [0, 1].\n"
         f"In the data's units, the best price is {best} and the mean valuation is {mean}. "
-        f"A regret of 1 is worth {high - low:.12g}."
+        f"A regret of 1 is worth {float(Decimal(repr(high)) - Decimal(repr(low))):.15g}."
     )
 
 

@@ -105,11 +105,13 @@ class Market:
         """The empirical measure of `values`, with [low, high] mapped to [0, 1].
 
         The range defaults to [0, 1] if all values lie in it, else to [min(0, smallest), largest].
-        If all are the same negative number, it ends at 0.
+        If all are the same negative number, it ends at 0. Masked values do not count.
         """
+        if isinstance(values, np.ma.MaskedArray) and values.ndim == 1:
+            values = values.compressed()
         samples = real_vector("values", values)
         smallest, largest = float(samples.min()), float(samples.max())
-        in_unit_range = smallest >= 0 and largest <= 1
+        in_unit_range, low_was_chosen = smallest >= 0 and largest <= 1, low is not None
         if smallest == largest < 0 and high is None:
             high = 0.0
         low = min(0.0, smallest) if low is None else real_number("low", low)
@@ -120,7 +122,15 @@ class Market:
             raise InputError(
                 f"values span [{smallest:g}, {largest:g}], outside the range [{low:g}, {high:g}]"
             )
-        return cls._from_atoms((samples - low) / (high - low), np.ones(len(samples)), (low, high))
+        points = (samples - low) / (high - low)
+        # With low at the smallest value, no range could do better.
+        if not (low_was_chosen and low == smallest) and _blurred_by_float32(points):
+            raise InputError(
+                f"the values lie too close together for the range [{low:.15g}, {high:.15g}]: as float32 "
+                f"prices, different ones would merge. Give low={smallest!r} (--low), the smallest value, "
+                "after removing any that lie far below the rest"
+            )
+        return cls._from_atoms(points, np.ones(len(samples)), (low, high))
 
     @classmethod
     def from_csv(
@@ -135,7 +145,7 @@ class Market:
         """`from_samples` of one column of a file. `decimal` ("." or ",") settles numbers like 1,234."""
         from brokerage_gym.markets.csv_file import read_column
 
-        return cls.from_samples(read_column(path, column, decimal), low, high)
+        return cls.from_samples(read_column(path, column, decimal)[1], low, high)
 
     @classmethod
     def from_knots(
@@ -300,6 +310,17 @@ class Market:
         if self._arguments is None:
             return f"<Market with mean {self.mean:.4g} and {int(self._table[layout.KNOTS])} knots>"
         return f"Market.{self.kind}({', '.join(f'{value:g}' for value in self._arguments.values())})"
+
+
+def _blurred_by_float32(points: Floats) -> bool:
+    """Whether different points merge, while all or the middle half of them span few float32 steps."""
+    ordered, quarter = np.sort(points), len(points) // 4
+    for part in (ordered, ordered[quarter : len(points) - quarter]):
+        if part[-1] - part[0] < 10_000 * np.spacing(np.float32(part[-1])):
+            differ = np.diff(part) > 1e-14 * part[-1]  # 0.1 + 0.2 and 0.3 do not.
+            if (differ & (np.diff(part.astype(np.float32)) == 0)).any():
+                return True
+    return False
 
 
 def _is_table(table: Floats) -> bool:
