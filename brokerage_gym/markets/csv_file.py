@@ -74,8 +74,9 @@ def _rows(text: str, delimiter: str, strict: bool = False) -> list[Row]:
     lines = io.StringIO(text, newline=None).readlines()
     trimmed = (line.rstrip() + "\n" for line in lines) if delimiter == " " else lines
     reader = csv.reader(trimmed, delimiter=delimiter, skipinitialspace=True, strict=strict)
+    is_padded = " " in text or "\t" in text or not text.isascii()
     try:
-        rows = [(reader.line_num, tuple(map(str.strip, cells))) for cells in reader]
+        rows = [(reader.line_num, tuple(map(str.strip, cells) if is_padded else cells)) for cells in reader]
     except csv.Error as error:
         raise InputError(f"line {reader.line_num} has a stray or unclosed quote ({error})") from None
     # A line of "" is not blank: it is how a single column's missing value is written.
