@@ -13,8 +13,8 @@ import brokerage_gym as bg
 from brokerage_gym.agents.catalogue import BASELINES
 from brokerage_gym.evaluation.evaluate import evaluate_baseline
 from brokerage_gym.evaluation.statistics import paired_ratios
-from brokerage_gym.loading.specs import split_specs
 from brokerage_gym.experiments.suite import BOUNDED_FAMILIES
+from brokerage_gym.loading.specs import split_specs
 
 UNSEEN = BOUNDED_FAMILIES[1:]
 GROUPS = {"test priors": UNSEEN, "all six": BOUNDED_FAMILIES}

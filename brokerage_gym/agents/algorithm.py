@@ -58,9 +58,8 @@ class Summary(NamedTuple):
 
 @inlined
 def turn_of(player: Record, played: int, parameters: Any) -> Turn:
-    return Turn(
-        np.int64(played), player.horizon, player.seed, player.density_bound, player.best_price, parameters
-    )  # type: ignore[arg-type]
+    told = player.horizon, player.seed, player.density_bound, player.best_price
+    return Turn(np.int64(played), *told, parameters)  # type: ignore[arg-type]
 
 
 def arrays_of(state: Any) -> Iterator[Array]:

@@ -71,7 +71,7 @@ class Agent:
         given = np.asarray(observation)
         if given.ndim not in (1, 2) or given.shape[-1] != OBSERVATION_SIZE or given.dtype != np.float64:
             raise InputError(
-                f"{type(self).__name__} plays the BrokerageEnv IDs, whose observations are {OBSERVATION_SIZE} "
+                f"{type(self).__name__} plays the BrokerageEnv IDs, which show {OBSERVATION_SIZE} "
                 f"float64 values, but got {given.dtype} of shape {given.shape}"
             )
         rows = np.ascontiguousarray(given).reshape(-1, OBSERVATION_SIZE)

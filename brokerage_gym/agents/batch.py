@@ -1,4 +1,4 @@
-"""`AgentBatch`: the `state` of `Agent.predict`. It turns a stream of observations into episodes and rounds."""
+"""`AgentBatch`: the `state` of `Agent.predict`. It turns observations into episodes and rounds."""
 
 import inspect
 from abc import ABC, abstractmethod
@@ -106,7 +106,7 @@ class AgentBatch(OwnsArrays, ABC):
         return self._prices.astype(np.float32)
 
     def _learn_horizons(self, observations: Floats) -> None:
-        """Only an episode's second observation shows its horizon, so the first price must not depend on it."""
+        """Only the second observation shows the horizon, so the first price must not depend on it."""
         players, opening, progress = self._players, self._prices.copy(), observations[:, PROGRESS]
         players["is_due"] = (players["played"] == 0) & (progress >= 1 / MAX_HORIZON) & (progress <= 1)
         for slot in np.flatnonzero(players["is_due"]).tolist():

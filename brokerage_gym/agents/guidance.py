@@ -1,7 +1,7 @@
 """The summary that the guided game shows: an algorithm's suggested action, and how far it can be trusted.
 
 The suggestion is FTM's with full feedback, and with two bits what `adaptive` would post after this history.
-Entries are scaled to about unit size and clipped to ±5. Saved policies depend on every one, so none may change.
+Entries are scaled to about unit size and clipped to ±5. Saved policies depend on every one.
 """
 
 import math

@@ -37,7 +37,7 @@ def write_text(path: Path, text: str) -> None:
 
 @contextlib.contextmanager
 def claiming(folder: Path, marker: str, kind: str) -> Iterator[None]:
-    """Hold `folder` against other processes. It must be new or empty, or be a `kind` with the file `marker`."""
+    """Hold `folder` against other processes. It must be empty, or a `kind` with the file `marker`."""
     import filelock
 
     if folder.is_file():

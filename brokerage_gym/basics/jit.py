@@ -73,7 +73,7 @@ def _row_of(typing: Any, state: Any, slot: Any) -> Any:
     def row_type(kind: Any) -> Any:
         if isinstance(kind, types.Array):
             return kind.dtype if kind.ndim == 1 else kind.copy(ndim=kind.ndim - 1)
-        return types.BaseTuple.from_types([row_type(part) for part in kind], kind.instance_class)
+        return types.containers.BaseTuple.from_types([row_type(part) for part in kind], kind.instance_class)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         def row(kind: Any, value: Any) -> Any:

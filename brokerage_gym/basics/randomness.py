@@ -1,4 +1,4 @@
-"""Taking charge of the random generators that users' code may draw from, so that runs are apart and repeatable."""
+"""Seeding the generators that users' code may draw from, so that runs are independent and repeatable."""
 
 import contextlib
 import gc

@@ -55,7 +55,7 @@ class Observer(OwnsArrays):
         if self._states is None:
             return raw.astype(np.float32)
         _updater(*self._kind)(self._states, games.records, self._described, self._features)
-        return self._features.copy() if raw.ndim == 2 else self._features[0].copy()  # type: ignore[no-any-return]
+        return self._features.copy() if raw.ndim == 2 else self._features[0].copy()
 
 
 @functools.cache

@@ -92,7 +92,7 @@ class Result:
         return ", ".join(filter(None, [*(NEEDS[need] for need in self.needs), self.mode, several, clipped]))
 
     def ratio_to(self, other: "Result") -> Ratio:
-        """Mean regret as a ratio to `other`'s, with a paired bootstrap interval. They must share their runs."""
+        """Mean regret as a ratio to `other`'s, on the same runs, with a paired bootstrap interval."""
         if not isinstance(other, Result):
             raise InputError(f"ratio_to needs another Result, not {other!r}")
         markets = "markets_digest" if self.markets_digest and other.markets_digest else "market"
@@ -109,7 +109,8 @@ class Result:
         low, high = self.interval
         interval = "" if np.isnan(low) else f" [{low:.4g}, {high:.4g}]"
         notes = ", ".join(filter(None, [f"{self.runs} runs", self.conditions]))
-        return f"{self.agent} ({self.feedback}, {self.market}, T={self.horizon}): regret {self.mean:.4g}{interval}, {notes}"
+        game = f"{self.feedback}, {self.market}, T={self.horizon}"
+        return f"{self.agent} ({game}): regret {self.mean:.4g}{interval}, {notes}"
 
 
 def figure_text(value: float | None) -> str:

@@ -78,9 +78,9 @@ class Trial:
     ) -> None:
         """Add a player's runs to the totals, and refuse one that carries what it learns from run to run."""
         is_watched = not (player.is_kernel or isinstance(player.example, Policy) or self.runs == 1)
-        before, first_run = shared_state(player.example) if is_watched else {}, None
+        before, first_run = shared_state(player.example) if is_watched else {}, np.zeros(0)
         for batch, runs in self._played_batches(player, feedback, progress):
-            first_run = runs.curves[0] if first_run is None else first_run
+            first_run = first_run if batch.start else runs.curves[0]
             own, markets = outcomes[batch], runs.games.tables.summaries(slice(None))
             curves[batch] += runs.curves
             own["realized_regret"] += runs.games.ledgers["realized_regret"]

@@ -88,7 +88,8 @@ class ResultFolder:
         return result if stamp == self._stamp(cell) else None
 
     def _stamp(self, cell: Cell) -> str:
-        return f"{PACKAGE_DIGEST} {cell.entrant.stamp} {'' if cell.entrant.built_in else self.manifest['attempt']}"
+        attempt = "" if cell.entrant.built_in else self.manifest["attempt"]
+        return f"{PACKAGE_DIGEST} {cell.entrant.stamp} {attempt}"
 
     def _cell_path(self, cell: Cell) -> Path:
         identity = repr((cell.entrant.label, cell.entrant.feedback, cell.trial.label, cell.trial.horizon))

@@ -83,7 +83,7 @@ class Sweep:
 
 
 class _Row:
-    """One entrant's cells. Only playing them again shows all that can change it, such as a file that it reads."""
+    """One entrant's cells. Only playing again shows all that can change it, such as a file it reads."""
 
     def __init__(
         self, entrant: Entrant, trials: list[Trial], folder: ResultFolder | None, workers: Workers
@@ -113,7 +113,7 @@ class _Row:
         return not _agree(again, self.results) and _agree(again, self._replay())
 
     def _replay(self) -> dict[Cell, Any]:
-        """The first runs of each cell. A policy's runs go together, so it plays one whole cell of each horizon."""
+        """Each cell's first runs. A policy's runs go together, so it plays a whole cell of each horizon."""
         if self._entrant.is_policy:
             origins = {cell: cell for cell in {cell.trial.horizon: cell for cell in self.results}.values()}
         else:

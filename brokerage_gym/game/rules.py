@@ -80,7 +80,7 @@ def play_round(game: Record, ledger: Record, tables: Floats, price: float) -> fl
 
 @inlined
 def _draw_ahead(game: Record, table: Floats, valuations: Floats) -> None:
-    """What `play_round` would draw in the next rounds. The random numbers come first, so that they use SIMD."""
+    """What `play_round` would draw in the next rounds. The uniforms come first, so that they use SIMD."""
     count = min(len(valuations), 2 * (game.last_round - game.played))
     key, position = game.key, 2 * game.played
     valuations[0] = warm_up(table, count)

@@ -39,8 +39,8 @@ def sb3_policy(model: Any, options: Options, path: Path | None = None) -> Policy
         raise InputError(f"{name} was trained on {training['env_id']}, not {options.env_id}")
     if training["wrappers"] and options.wrappers is None:
         raise InputError(
-            f"{name} was trained under {', '.join(training['wrappers'])}. Give bg.evaluate single-env wrappers "
-            "that do the same as wrappers=[...], or wrappers=[] if they change no observation or action"
+            f"{name} was trained under {', '.join(training['wrappers'])}. Give single-env wrappers that do "
+            "the same as wrappers=[...], or wrappers=[] if they change no observation or action"
         )
     mode = training["deterministic"] if options.deterministic is None else options.deterministic
     env_id = options.env_id or training["env_id"]
@@ -112,8 +112,8 @@ def _record(model: Any) -> dict[str, Any]:
 
 
 def _training(model: Any) -> dict[str, Any]:
-    """The env ID, the wrappers that change what a policy sees or does, and the mode, as far as they are known."""
-    record, env, env_id, wrappers = _record(model), getattr(model, "env", None), None, []
+    """What is known of the env ID, the mode, and the wrappers that change what a policy sees or does."""
+    record, env, env_id, wrappers = _record(model), getattr(model, "env", None), None, list[str]()
     while env is not None and hasattr(env, "venv"):
         wrappers, env = [*wrappers, type(env).__name__], env.venv
     if env is not None:
@@ -138,7 +138,7 @@ def _was_normalized(policy: Policy) -> bool | None:
         return bool(record["normalized"])
     if getattr(model, "_last_original_obs", None) is None:
         return False if getattr(model, "num_timesteps", 0) else None
-    # Only off-policy algorithms keep an original without VecNormalize. The last observation tells, if it is kept.
+    # Off-policy algorithms keep an original even without VecNormalize, so the last observation must tell.
     if not hasattr(model, "replay_buffer") or model._last_obs is None:
         return None if hasattr(model, "replay_buffer") else True
     if model.env is not None:
@@ -170,8 +170,8 @@ def _statistics(policy: Policy, path: Path | None, given: Any) -> bytes | None:
         return _read_statistics(file, model)
     how = "as in 'model.zip(vecnormalize=FILE.pkl)'" if path else "or pass the path of the model's file"
     raise InputError(
-        f"{name} {'was' if was_normalized else 'may have been'} trained under VecNormalize, and its statistics are "
-        f"not with it. Name their file with vecnormalize=, {how}. If it needs none, give vecnormalize='none'"
+        f"{name} {'was' if was_normalized else 'may have been'} trained under VecNormalize, and has no "
+        f"statistics. Name their file with vecnormalize=, {how}. If it needs none, give vecnormalize='none'"
     )
 
 

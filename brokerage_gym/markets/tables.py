@@ -32,7 +32,8 @@ class MarketTables(OwnsArrays, ABC):
 
     def summaries(self, slots: slice) -> Array:
         """For each of these games, its market's mean, optimum and density bound."""
-        return self.values[self.starts[slots, None] + np.arange(SUMMARY_SIZE)].view(SUMMARY)[:, 0]
+        rows: Array = self.values[self.starts[slots, None] + np.arange(SUMMARY_SIZE)]
+        return rows.view(SUMMARY)[:, 0]
 
 
 def is_drawn_in_python(source: Source) -> bool:

@@ -59,7 +59,7 @@ class OffsetPolicy(ActorCriticPolicy):
         values, log_probabilities, entropy = super().evaluate_actions(obs, actions)
         if entropy is not None:  # A policy is not told ent_coef, but that is the gradient of its entropy.
             entropy = entropy.detach().requires_grad_()
-            entropy.register_hook(_refuse_entropy_bonus)
+            entropy.register_hook(_refuse_entropy_bonus)  # type: ignore[no-untyped-call]
         return values, log_probabilities, entropy
 
     def extract_features(self, obs: PyTorchObs, features_extractor: Any = None) -> Any:

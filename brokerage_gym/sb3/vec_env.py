@@ -150,9 +150,8 @@ class BrokerageVecEnv(VecEnv, OwnsArrays):
         if method_name == "get_wrapper_attr":
             return self.get_attr(args[0], slots)
         if method_name == "reset":
-            observations = self._restart(
-                slots, *([kwargs.get(name)] * self.num_envs for name in ("seed", "options"))
-            )
+            seeds, options = [kwargs.get("seed")], [kwargs.get("options") or {}]
+            observations = self._restart(slots, seeds * self.num_envs, options * self.num_envs)
             return [(observations[slot], {}) for slot in slots]
         raise AttributeError(f"env_method offers render, reset and get_wrapper_attr, not {method_name}")
 

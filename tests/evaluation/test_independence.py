@@ -114,7 +114,7 @@ def test_tables_logs_and_caches_keep_working():
     log = []
 
     class Tidy(RunningMean):
-        table, lock, cache = np.arange(3.0), threading.Lock(), {}  # noqa: RUF012
+        table, lock, cache = np.arange(3.0), threading.Lock(), {}
 
         def act(self):
             log.append(self.price)

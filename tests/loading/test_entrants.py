@@ -63,7 +63,8 @@ def test_each_file_has_its_own_neighbours(cli, tmp_path, jobs):
     write(tmp_path / "b", "import config", config="PRICE = 0.1")
     write(tmp_path / "c", reset="import config; self.price = config.PRICE", config="PRICE = 0.2")
     # A module's function sets the module's own variable, in a worker too.
-    setter = "import functools\nPRICE = 0\n@functools.cache\ndef new(): return 0.3\ndef load():\n global PRICE; PRICE = new()"
+    setter = "import functools\nPRICE = 0\n@functools.cache\ndef new(): return 0.3\n"
+    setter += "def load():\n global PRICE; PRICE = new()"
     write(tmp_path / "d", "import config", "config.load(); self.price = config.PRICE", config=setter)
     path, agents = sys.path.copy(), ",".join(f"{folder}/mine.py:Mine" for folder in "abcd")
     assert cli("compare", "--agents", agents, *UNIFORM, "--jobs", jobs, "--out", "out")[0] == 0

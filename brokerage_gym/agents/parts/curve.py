@@ -107,7 +107,7 @@ def acceptance(curve: Curve, cell: int, fraction: float) -> float:
 
 @inlined
 def leverage(curve: Curve, cell: int, stiffness: float = 8.0) -> float:
-    """S is free to bend between knots too. A `stiffness` of 8 is for the cell's middle, and 12 for its mean."""
+    """S can bend between knots too. `stiffness` is 8 for the cell's middle, and 12 for its mean."""
     low, high = ends(curve, cell)
     return float(
         low.leverage + 0.5 * (high.leverage - low.leverage) + low.slack * cell_width(curve, cell) / stiffness
