@@ -37,24 +37,30 @@ class RegretWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         gym.Wrapper.__init__(self, env)
         self._games = game.games
         self._games.keep_ledgers()
-        self._total = float(self._games.ledgers["cumulative_regret"][0])
+        self._ledger = self._games.ledgers.view(float)  # It reads twice as fast as the record.
+        _, self._total, _ = self._ledger.tolist()
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         observation, info = self.env.reset(seed=seed, options=options)
-        info.update(zip(LEDGER_KEYS, self._games.ledgers.item(0), strict=True))
+        info.update(zip(LEDGER_KEYS, self._ledger.tolist(), strict=True))
         info["regret"] = self._total = info["cumulative_regret"]
         return observation, info
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
         outcome = self.env.step(action)
         info = outcome[4]
-        regret, total, realized = self._games.ledgers.item(0)
+        regret, total, info["realized_regret"] = self._ledger.tolist()
         # A wrapper inside this one may have played several rounds, or none.
-        info["regret"] = total - self._total if self._total <= total != self._total + regret else regret
-        info["cumulative_regret"], info["realized_regret"], self._total = total, realized, total
+        if total != self._total + regret and total >= self._total:
+            regret = total - self._total
+        info["regret"] = regret
+        info["cumulative_regret"] = self._total = total
         return outcome
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _ledger=state["_games"].ledgers.view(float))
 
 
 class VectorRegretWrapper(VectorWrapper, RecordConstructorArgs):

@@ -48,11 +48,11 @@ class Episode:
         self._rounds_left -= 1
         if self._rounds_left:
             price = agent.act()
-            self.price = price if isinstance(price, float) and isfinite(price) else self._checked(price)
+            self.price = price if type(price) is float and isfinite(price) else self._checked(price)
 
     def _checked(self, price: object) -> float:
         try:
-            return as_price(price)
+            return price if isinstance(price, float) and isfinite(price) else as_price(price)
         except InputError as error:
             name = type(self._agent).__name__
             raise InputError(f"{name}.act() returned {reprlib.repr(price)}: {error}") from None

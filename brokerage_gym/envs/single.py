@@ -1,6 +1,5 @@
 """`BrokerageEnv`: one game, as a Gymnasium env."""
 
-import functools
 from collections import deque
 from math import isfinite
 from typing import Any
@@ -8,15 +7,15 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 from gymnasium.error import ResetNeeded
+from numpy import empty, ndarray  # Looking these up in `np` would cost a tenth of a step.
 
 from brokerage_gym.basics.arrays import Array
 from brokerage_gym.basics.checks import MAX_HORIZON, whole_number
-from brokerage_gym.basics.jit import specialised
 from brokerage_gym.envs.base import GameEnv, new_sources, raw_spaces
 from brokerage_gym.envs.rendering import RENDER_METADATA, SHOWN_PRICES, check_render_mode, draw_frame
 from brokerage_gym.game.feedback import DEFAULT_HORIZON, OBSERVATION_SIZE
 from brokerage_gym.game.games import Games, as_price
-from brokerage_gym.game.rules import play_one
+from brokerage_gym.game.rules import round_player
 from brokerage_gym.markets import Market, MarketLike
 
 
@@ -100,15 +99,16 @@ class BrokerageEnv(GameEnv, gym.Env[Array, Array]):
         self.games.begin(self.games.every_slot, sources)
         self._rounds_left = self._horizon
         self._posted.clear()
+        self._play_one = round_player()
         return np.zeros(OBSERVATION_SIZE), {}
 
     def step(self, action: Array) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        price = action.item() if type(action) is np.ndarray and action.size == 1 else action
+        price = action.item() if type(action) is ndarray and action.size == 1 else action
         if type(price) is not float or not isfinite(price):
             price = as_price(action)
         if not self._rounds_left:
             raise ResetNeeded("call reset() before the first step and after the episode has ended")
-        games, observation = self.games, np.empty(OBSERVATION_SIZE)
+        games, observation = self.games, empty(OBSERVATION_SIZE)
         reward = self._play_one(games.records, games.ledgers, games.tables.values, price, observation)
         self._rounds_left -= 1
         if self.render_mode is not None:
@@ -138,9 +138,8 @@ class BrokerageEnv(GameEnv, gym.Env[Array, Array]):
     def last_valuations(self) -> tuple[float, float]:
         return float(self.games.records["first"][0]), float(self.games.records["second"][0])
 
-    @functools.cached_property
-    def _play_one(self) -> Any:
-        return specialised(play_one, self.games.records, self.games.ledgers, np.zeros(1), 0.0, np.zeros(1))
-
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_play_one"}
+        return {**vars(self), "_play_one": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _play_one=round_player())

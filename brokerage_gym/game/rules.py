@@ -1,9 +1,12 @@
 """The rules of the game, as kernels over one record for each game. Every env and the evaluator call these."""
 
+import functools
+from collections.abc import Callable
+
 import numpy as np
 
 from brokerage_gym.basics.arrays import Array, Flags, Floats, Integers, Keys, Record, record
-from brokerage_gym.basics.jit import compiled, inlined, pasted, record_at
+from brokerage_gym.basics.jit import compiled, inlined, pasted, record_at, specialised
 from brokerage_gym.basics.streams import child_key, uniform
 from brokerage_gym.game.feedback import ACCEPTANCES, OBSERVATION, VALUATIONS
 from brokerage_gym.markets.table import draw_valuation, expected_gain, locate, on_price_grid, summary, warm_up
@@ -127,11 +130,16 @@ def observe_all(games: Array, observations: Floats) -> None:
 
 
 @compiled
-def play_one(games: Array, ledgers: Array, tables: Floats, price: float, observation: Floats) -> float:
+def _play_one(games: Array, ledgers: Array, tables: Floats, price: float, observation: Floats) -> float:
     """Play a round of the first game, and return the reward."""
     reward = play_round(games[0], ledgers[0], tables, price)
     _write_observation(games[0], observation)
     return reward
+
+
+@functools.cache
+def round_player() -> Callable[[Array, Array, Floats, float, Floats], float]:
+    return specialised(_play_one, np.zeros(1, GAME), np.zeros(1, LEDGER), np.zeros(1), 0.0, np.zeros(1))
 
 
 @compiled

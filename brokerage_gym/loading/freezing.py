@@ -6,19 +6,22 @@ import inspect
 import io
 import sys
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from types import FunctionType
 from typing import Any
 
 import cloudpickle
 
 from brokerage_gym.basics.randomness import PROCESS_LOCK
-from brokerage_gym.loading.imports import is_users, users_modules
+from brokerage_gym.loading.imports import is_users
 
 
 def freeze(value: Any) -> bytes | None:
     """None if `value` holds something that cannot leave this process, such as a lock or an open file."""
-    with _users_code_by_value():
-        return _pickled(value)
+    with PROCESS_LOCK, contextlib.ExitStack() as undo, contextlib.suppress(Exception):
+        _Freezer(file := io.BytesIO(), undo).dump(value)
+        return file.getvalue()
+    return None
 
 
 def shared_state(agent: Any) -> dict[str, int]:
@@ -32,29 +35,19 @@ def shared_state(agent: Any) -> dict[str, int]:
                 variables[f"what {name}() uses"] = function
             elif not name.startswith("__"):
                 variables[f"{kind.__name__}.{name}"] = value
-    with _users_code_by_value():
-        return {name: zlib.crc32(_pickled(value) or b"") for name, value in variables.items()}
-
-
-def _pickled(value: Any) -> bytes | None:
-    with io.BytesIO() as file, contextlib.suppress(Exception):  # Pickling can raise anything.
-        _Freezer(file).dump(value)
-        return file.getvalue()
-    return None
-
-
-@contextlib.contextmanager
-def _users_code_by_value() -> Iterator[None]:
-    with PROCESS_LOCK, contextlib.ExitStack() as undo:
-        for name, module in users_modules().items():
-            if name == module.__name__ and name not in cloudpickle.list_registry_pickle_by_value():
-                cloudpickle.register_pickle_by_value(module)
-                undo.callback(cloudpickle.unregister_pickle_by_value, module)
-        yield
+    return {name: zlib.crc32(freeze(value) or b"") for name, value in variables.items()}
 
 
 class _Freezer(cloudpickle.Pickler):  # type: ignore[misc]
+    def __init__(self, file: io.BytesIO, undo: contextlib.ExitStack) -> None:
+        super().__init__(file)
+        self._undo = undo
+
     def reducer_override(self, value: Any) -> Any:
+        home = sys.modules.get(value.__module__) if isinstance(value, type | FunctionType) else None
+        if home and is_users(home) and home.__name__ not in cloudpickle.list_registry_pickle_by_value():
+            cloudpickle.register_pickle_by_value(home)
+            self._undo.callback(cloudpickle.unregister_pickle_by_value, home)
         if is_users(value):
             # cloudpickle would give the module's functions other globals than the module itself has.
             shared = self.globals_ref.setdefault(id(vars(value)), {})

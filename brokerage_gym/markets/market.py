@@ -59,7 +59,9 @@ class Market(OwnsArrays):
     def discrete(cls, values: ArrayLike, probabilities: ArrayLike) -> Market:
         """Atoms at `values`, each rounded to float32."""
         points = real_vector("values", values, 0, 1)
-        return cls._from_atoms(points, _probabilities("probabilities", probabilities, "values", len(points)))
+        shares = _probabilities("probabilities", probabilities, "values", len(points))
+        order = np.argsort(points.astype(np.float32), kind="stable")
+        return cls._from_atoms(points[order], shares[order], (0.0, 1.0))
 
     @classmethod
     def piecewise(cls, edges: ArrayLike, densities: ArrayLike) -> Market:
@@ -123,7 +125,7 @@ class Market(OwnsArrays):
             raise InputError(
                 f"values span [{smallest:g}, {largest:g}], outside the range [{low:g}, {high:g}]"
             )
-        points = (samples - low) / (high - low)
+        points = np.sort((samples - low) / (high - low))
         # With low at the smallest value, no range could do better.
         if not (low_was_chosen and low == smallest) and _blurred_by_float32(points):
             raise InputError(
@@ -203,14 +205,12 @@ class Market(OwnsArrays):
         return cls.discrete([0, x, 1], [1 / 3] * 3)._named("needle", x=x)
 
     @classmethod
-    def _from_atoms(
-        cls, points: Floats, weights: Floats, value_range: tuple[float, float] = (0.0, 1.0)
-    ) -> Market:
-        knots, owners = np.unique(np.append(points, [0, 1]).astype(np.float32), return_inverse=True)
-        atoms = np.bincount(owners[:-2], weights, len(knots)).astype(np.float64)
-        return cls(
-            layout.tabulate(knots.astype(np.float64) + 0.0, atoms, np.zeros(len(knots) - 1)), value_range
-        )
+    def _from_atoms(cls, ordered: Floats, weights: Floats, value_range: tuple[float, float]) -> Market:
+        points = np.concatenate([[0], ordered, [1]], dtype=np.float32)
+        is_new = np.append(True, points[1:] != points[:-1])
+        knots = points[is_new].astype(np.float64)
+        atoms = np.bincount(np.cumsum(is_new)[1:-1] - 1, weights, len(knots)).astype(np.float64)
+        return cls(layout.tabulate(knots, atoms, np.zeros(len(knots) - 1)), value_range)
 
     def _named(self, kind: str, **arguments: float) -> Market:
         self.kind, self._arguments = kind, arguments
@@ -329,10 +329,10 @@ class Market(OwnsArrays):
         return f"Market.{self.kind}({', '.join(f'{value:g}' for value in self._arguments.values())})"
 
 
-def _blurred_by_float32(points: Floats) -> bool:
+def _blurred_by_float32(ordered: Floats) -> bool:
     """Whether different points merge, while all or the middle half of them span few float32 steps."""
-    ordered, quarter = np.sort(points), len(points) // 4
-    for part in (ordered, ordered[quarter : len(points) - quarter]):
+    quarter = len(ordered) // 4
+    for part in (ordered, ordered[quarter : len(ordered) - quarter]):
         if part[-1] - part[0] < 10_000 * np.spacing(np.float32(part[-1])):
             differ = np.diff(part) > 1e-14 * part[-1]  # 0.1 + 0.2 and 0.3 do not.
             if (differ & (np.diff(part.astype(np.float32)) == 0)).any():

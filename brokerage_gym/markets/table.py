@@ -22,6 +22,7 @@ CDF_ROW = record(below=float, up_to=float, integral=float, density=float)
 SUMMARY_SIZE, _PIECE_SIZE, _COLUMN_SIZE, _ROW_SIZE = (
     dtype.itemsize // 8 for dtype in (SUMMARY, PIECE, COLUMN, CDF_ROW)
 )
+_FEW_KNOTS = 256  # Among more, a wrong guess costs a miss of the cache.
 _LINE = 8  # floats in a cache line
 
 
@@ -81,12 +82,12 @@ def on_price_grid(price: float) -> float:
 @inlined
 def draw_valuation(table: Floats, uniform: float) -> float:
     scaled = uniform * summary(table).columns
-    index = int(scaled)
-    fraction = scaled - index
-    takes_alias = fraction >= _column(table, index).threshold
+    index = np.int64(scaled)
+    fraction = scaled - np.float64(index)
+    side = np.uint64(fraction >= _column(table, index).threshold)  # type: ignore[arg-type]
     # The column's own piece or its alias, without a branch that would be mispredicted.
-    piece = record_at(table, SUMMARY_SIZE + _COLUMN_SIZE * index + 1 + _PIECE_SIZE * takes_alias, PIECE)
-    return float(min(piece.start + piece.stretch * abs(takes_alias - fraction), 1.0))
+    piece = record_at(table, SUMMARY_SIZE + _COLUMN_SIZE * index + 1 + _PIECE_SIZE * np.int64(side), PIECE)
+    return float(min(piece.start + piece.stretch * abs(np.float64(side) - fraction), 1.0))
 
 
 @inlined
@@ -103,9 +104,12 @@ def warm_up(table: Floats, draws: int) -> float:
 
 @inlined
 def locate(table: Floats, price: float, guess: int) -> int:
-    """The last knot at or below `price`. Prices move slowly, so `guess` is usually right."""
+    """The last knot at or below `price`. Prices move slowly, and knots are often evenly spaced."""
     knots, count = table[_first_knot(table) :], int(summary(table).knots)
     if guess + 1 < count and knots[guess] <= price < knots[guess + 1]:
+        return guess
+    guess = min(int(price * (count - 1)), count - 2)
+    if count <= _FEW_KNOTS and (knots[guess] <= price) & (price < knots[guess + 1]):
         return guess
     found = 0
     while count > 1:
@@ -179,7 +183,7 @@ def _fill_alias(table: Floats, knots: Floats, atoms: Floats, masses: Floats, tot
                     knots[knot],
                     width,
                 )
-                column.alias = column.own
+                column.alias.start, column.alias.stretch = knots[knot], width
     heavy = 0
     for scanned in range(count):
         light = _column(table, scanned)
@@ -189,7 +193,7 @@ def _fill_alias(table: Floats, knots: Floats, atoms: Floats, masses: Floats, tot
             if heavy == count:
                 break
             donor = _column(table, heavy)
-            light.alias = donor.own
+            light.alias.start, light.alias.stretch = donor.own.start, donor.own.stretch
             donor.threshold -= 1.0 - light.threshold
             if heavy > scanned:
                 break

@@ -58,7 +58,6 @@ class BrokerageVecEnv(VecEnv, OwnsArrays):
         )
         self._returns, self._began_at = np.zeros(self.num_envs), np.zeros(self.num_envs, np.int64)
         self._steps, self._start_time = 0, time.time()
-        self._plain_infos = [{"TimeLimit.truncated": False}] * self.num_envs
         self.games.keep_ledgers()
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
@@ -90,7 +89,7 @@ class BrokerageVecEnv(VecEnv, OwnsArrays):
         observations, rewards, terminated, truncated, ended, last_observations = self.native.advance(
             self._actions
         )
-        infos: list[dict[str, Any]] = list(map(dict.copy, self._plain_infos))
+        infos: list[dict[str, Any]] = [{"TimeLimit.truncated": False} for _ in range(self.num_envs)]
         self._returns += rewards
         self._steps += 1
         if ended is not None:
