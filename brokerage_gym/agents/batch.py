@@ -152,5 +152,6 @@ class CopyBatch(AgentBatch):
             if is_due and played:
                 first, second, price, _ = observations[slot].tolist()
                 gain = seats[slot].games.last_gain(seats[slot].slot) if seats else np.nan
-                self._episodes[slot].advance(first, second, price, gain)
-            self._prices[slot] = self._episodes[slot].price
+                self._prices[slot] = self._episodes[slot].advance(first, second, price, gain)
+            elif is_due:
+                self._prices[slot] = self._episodes[slot].first_price

@@ -23,7 +23,7 @@ class FeedbackAtPrice(tuple[float, float]):
 
 
 class Episode:
-    """Tells the agent what it declared that it needs, and nothing more. `price` is its next price."""
+    """Tells the agent what it declared that it needs, and nothing more, and starts it."""
 
     def __init__(self, agent: "Agent", horizon: int, seed: int, seat: Seat | None) -> None:
         if seat is not None and "density_bound" in agent.needs:
@@ -34,9 +34,10 @@ class Episode:
         agent.reset(horizon, np.random.default_rng(seed))
         self._agent, self._rounds_left, self._sees_gain = agent, horizon, "gain" in agent.needs
         self._shows_price = any(hasattr(type(part), "algorithm") for part in parts_of(agent))
-        self.price = self._checked(agent.act())
+        self.first_price = self._checked(agent.act())
 
-    def advance(self, first: float, second: float, posted: float, gain: float) -> None:
+    def advance(self, first: float, second: float, posted: float, gain: float) -> float:
+        """Show the agent a round, and return its next price."""
         agent, feedback = self._agent, (first, second)
         if self._shows_price:
             feedback = FeedbackAtPrice(feedback)
@@ -46,9 +47,8 @@ class Episode:
         else:
             agent.observe(feedback)
         self._rounds_left -= 1
-        if self._rounds_left:
-            price = agent.act()
-            self.price = price if type(price) is float and isfinite(price) else self._checked(price)
+        price = agent.act() if self._rounds_left else posted
+        return price if type(price) is float and isfinite(price) else self._checked(price)
 
     def _checked(self, price: object) -> float:
         try:

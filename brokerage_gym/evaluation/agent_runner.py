@@ -107,13 +107,16 @@ def _answer(games: Array, ledgers: Array, tables: Floats, price: float) -> tuple
 
 def _play_episode(episode: Episode, runs: Runs, slot: int) -> None:
     record, ledger, tables = runs.games.records[slot:], runs.games.ledgers[slot:], runs.games.tables.values
-    answer, advance, totals, played = _fast_answer(), episode.advance, ledger["cumulative_regret"], 0
-    for mark, due in enumerate(runs.rounds.tolist()):
+    answer, advance, price, played, curve = _fast_answer(), episode.advance, episode.first_price, 0, []
+    total = ledger["cumulative_regret"].item
+    for due in runs.rounds.tolist():
         for _ in range(due - played):
-            first, second, posted, gain = answer(record, ledger, tables, episode.price)
-            advance(first, second, posted, gain)
+            first, second, posted, gain = answer(record, ledger, tables, price)
+            price = advance(first, second, posted, gain)
         runs.progress(due - played)
-        runs.curves[slot, mark], played = totals[0], due
+        curve.append(total(0))
+        played = due
+    runs.curves[slot] = curve
 
 
 @functools.cache
