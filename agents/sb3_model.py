@@ -13,7 +13,7 @@ import brokerage_gym as bg
 from brokerage_gym.sb3 import OffsetPolicy, make_vec_env, save_model
 
 if __name__ == "__main__":
-    env = make_vec_env("BrokerageRL-twobit-v0", n_envs=512, seed=bg.derive_seed(0))
+    env = make_vec_env("BrokerageRL-twobit-v0", n_envs=512, seed=0)
     model = PPO(OffsetPolicy, env, n_steps=32, batch_size=4096, n_epochs=2, gamma=0, device="cpu")
     model.learn(int(sys.argv[1]) if len(sys.argv) > 1 else 2_000_000)
     with tempfile.TemporaryDirectory() as folder:

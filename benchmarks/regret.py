@@ -1,10 +1,12 @@
-"""The regret tables of docs/adaptive.md and docs/training.md, as Markdown.
+"""The regret tables of the docs, as Markdown.
 
 python benchmarks/regret.py families --agents adaptive --feedback twobit --horizons 1000,10000
 python benchmarks/regret.py growth
+python benchmarks/regret.py coverage
 """
 
 import argparse
+import itertools
 import math
 
 import numpy as np
@@ -12,7 +14,7 @@ import numpy as np
 import brokerage_gym as bg
 from brokerage_gym.agents.catalogue import BASELINES
 from brokerage_gym.evaluation.evaluate import evaluate_baseline
-from brokerage_gym.evaluation.statistics import paired_ratios
+from brokerage_gym.evaluation.statistics import mean_interval, paired_ratios
 from brokerage_gym.experiments.suite import BOUNDED_FAMILIES
 from brokerage_gym.loading.specs import split_specs
 
@@ -44,6 +46,21 @@ def families(arguments: argparse.Namespace) -> None:
             show(agent, f"{horizon:,}", *paired_ratios(own, baseline, groups))
 
 
+def coverage(arguments: argparse.Namespace) -> None:
+    """How often a 95% interval holds the true mean. Samples are drawn from 20,000 runs, whose mean that is."""
+    rng, trials = np.random.default_rng(arguments.seed), 4000
+    show("agent", "market", "8 runs", "32 runs", "256 runs", "256 runs of 3 seeds")
+    show(*["---"] * 6)
+    for agent, market in itertools.product(("ftmtrho", "etc", "adaptive"), ("smooth", "gaps", "four-atoms")):
+        regrets = bg.evaluate(agent, market=market, runs=20_000, seed=arguments.seed).regret
+        intervals = [mean_interval(rng.choice(regrets, (runs, trials))) for runs in (8, 32, 256)]
+        # Training seeds are stood in for by factors that vary by 3%.
+        seeds = rng.choice(regrets, (256, 1, trials)) * rng.normal(1, 0.03, (3, trials))
+        intervals.append(mean_interval(seeds.mean(axis=1), seeds.mean(axis=0)))
+        shares = (np.mean((low <= regrets.mean()) & (regrets.mean() <= high)) for low, high in intervals)
+        show(agent, market, *(f"{share:.1%}" for share in shares))
+
+
 def growth(arguments: argparse.Namespace) -> None:
     """Regret divided by √T, which is flat for the rate √T."""
     crowd, cluster = bg.Market.uniform(0.1, 0.3), bg.Market.uniform(0.9, 0.95)
@@ -63,18 +80,18 @@ def growth(arguments: argparse.Namespace) -> None:
             for horizon in horizons:
                 results = [bg.evaluate(agent, horizon=horizon, **trial) for agent in agents]
                 best = min(results, key=lambda result: result.mean)
-                mean, reach = np.array([best.mean, best.interval[1] - best.mean]) / math.sqrt(horizon)
+                mean, reach = np.array([best.mean, np.ptp(best.interval) / 2]) / math.sqrt(horizon)
                 texts.append(f"{mean:.3f} ± {reach:.3f}")
             show(name, label, *texts)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("table", choices=["families", "growth"])
+    parser.add_argument("table", choices=["families", "growth", "coverage"])
     parser.add_argument("--agents", default="adaptive")
     parser.add_argument("--feedback", default="twobit", choices=BASELINES)
     parser.add_argument("--horizons", default="1000")
     parser.add_argument("--runs", type=int, default=2048)
     parser.add_argument("--seed", type=int, default=2027, help="the default was not used for any tuning")
     arguments = parser.parse_args()
-    {"families": families, "growth": growth}[arguments.table](arguments)
+    {"families": families, "growth": growth, "coverage": coverage}[arguments.table](arguments)
