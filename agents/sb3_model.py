@@ -1,4 +1,4 @@
-"""Train PPO briefly, save it, and compare the file with ETC. It needs the train extra.
+"""Train stock PPO as in the README, save it, and compare the file with ETC. It needs the train extra.
 
 python agents/sb3_model.py [STEPS]
 """
@@ -6,16 +6,27 @@ python agents/sb3_model.py [STEPS]
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
+import torch
 from stable_baselines3 import PPO
+from stable_baselines3.common.utils import LinearSchedule
 
 import brokerage_gym as bg
-from brokerage_gym.sb3 import OffsetPolicy, make_vec_env, save_model
+from brokerage_gym.sb3 import make_vec_env, save_model
+
+STEPS = 15_000_000
+
+
+def new_model(seed: int) -> PPO:
+    env = make_vec_env("BrokerageRL-twobit-v1", n_envs=1024, horizon=list(range(500, 1524)))
+    network = {"activation_fn": torch.nn.ReLU, "log_std_init": -1.5}
+    settings: Any = {"n_steps": 32, "batch_size": 2048, "n_epochs": 1, "gamma": 0.8, "gae_lambda": 0.8}
+    return PPO("MlpPolicy", env, LinearSchedule(2e-3, 0, 1), policy_kwargs=network, seed=seed, **settings)
+
 
 if __name__ == "__main__":
-    env = make_vec_env("BrokerageRL-twobit-v0", n_envs=512, seed=0)
-    model = PPO(OffsetPolicy, env, n_steps=32, batch_size=4096, n_epochs=2, gamma=0, device="cpu")
-    model.learn(int(sys.argv[1]) if len(sys.argv) > 1 else 2_000_000)
+    model = new_model(seed=0).learn(int(sys.argv[1]) if len(sys.argv) > 1 else STEPS)
     with tempfile.TemporaryDirectory() as folder:
         # Unlike model.save, this records the env ID and the mode, so evaluation needs no more arguments.
         save_model(model, Path(folder, "model.zip"), deterministic=True)

@@ -47,7 +47,7 @@ def families(arguments: argparse.Namespace) -> None:
 
 
 def coverage(arguments: argparse.Namespace) -> None:
-    """How often a 95% interval holds the true mean. Samples are drawn from 20,000 runs, whose mean that is."""
+    """How often a 95% interval holds the mean of the 20,000 runs that its sample was drawn from."""
     rng, trials = np.random.default_rng(arguments.seed), 4000
     show("agent", "market", "8 runs", "32 runs", "256 runs", "256 runs of 3 seeds")
     show(*["---"] * 6)

@@ -51,12 +51,12 @@ class RegretWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
         outcome = self.env.step(action)
         info = outcome[4]
-        regret, total, info["realized_regret"] = self._ledger.tolist()
+        regret, total, realized = self._ledger.tolist()
         # A wrapper inside this one may have played several rounds, or none.
         if total != self._total + regret and total >= self._total:
             regret = total - self._total
-        info["regret"] = regret
-        info["cumulative_regret"] = self._total = total
+        info["regret"], info["cumulative_regret"], info["realized_regret"] = regret, total, realized
+        self._total = total
         return outcome
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -11,7 +11,9 @@ from brokerage_gym import Market
 
 ROOT = Path(__file__).parents[1]
 RAW_IDS = ["BrokerageEnv-full", "BrokerageEnv-twobit"]
-TRAINING_IDS = ["BrokerageRL-full-v0", "BrokerageRL-twobit-v0"]
+TRAINING_IDS = [
+    f"BrokerageRL-{feedback}-{version}" for version in ("v0", "v1") for feedback in ("full", "twobit")
+]
 ALL_IDS = RAW_IDS + TRAINING_IDS
 
 

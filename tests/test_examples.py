@@ -1,5 +1,6 @@
 """The README's and the docs' examples, and the scripts in agents/ and train/, run as written."""
 
+import errno
 import json
 import re
 import runpy
@@ -49,7 +50,7 @@ def test_a_pages_examples_and_links(page, tmp_path, monkeypatch):
         ("my_agent", [], 2),
         ("grid_ucb", [], 2),
         ("sb3_model", [1], 2),
-        ("torch_gru", [3], 3),
+        ("torch_gru", ["--updates", 2, "--horizon", 20], 3),
     ],
 )
 def test_agent_scripts(monkeypatch, capsys, script, arguments, lines):
@@ -58,7 +59,8 @@ def test_agent_scripts(monkeypatch, capsys, script, arguments, lines):
 
 
 @pytest.mark.parametrize(
-    ("script", "feedback"), [("ppo", "twobit"), ("ppo", "full"), ("sac", "twobit"), ("recurrent_ppo", "full")]
+    ("script", "feedback"),
+    [("ppo", "twobit"), ("guided_ppo", "full"), ("sac", "twobit"), ("recurrent_ppo", "full")],
 )
 def test_training_is_interrupted_resumed_and_compared(monkeypatch, capsys, tmp_path, script, feedback):
     command = [f"train/{script}.py", "--feedback", feedback, "--out", tmp_path, "--envs", 8, "--steps", 1600]
@@ -82,8 +84,11 @@ def test_training_is_interrupted_resumed_and_compared(monkeypatch, capsys, tmp_p
     assert re.findall(r"([\d,]+) steps:", capsys.readouterr().out) == ["1,600"]
     assert json.loads((tmp_path / "settings.json").read_text())["feedback"] == feedback
     assert list(tmp_path.glob("events.out.tfevents.*"))
-    for name in ("model.zip", "best.zip", *(["policy.npz"] if script == "ppo" else [])):
-        assert bg.evaluate(tmp_path / name, horizon=5, runs=2).env_id == f"BrokerageRL-{feedback}-v0"
+    for name in ("model.zip", "best.zip", *(["policy.npz"] if script == "guided_ppo" else [])):
+        assert (
+            bg.evaluate(tmp_path / name, horizon=5, runs=2).env_id
+            == f"BrokerageRL-{feedback}-v{int(script != 'guided_ppo')}"
+        )
 
 
 def test_training_seeds_share_no_market(monkeypatch, tmp_path):
@@ -95,3 +100,52 @@ def test_training_seeds_share_no_market(monkeypatch, tmp_path):
         settings = ["--envs", 64, "--steps", 1, "--rollout", 1, "--minibatches", 1, "--evaluation-runs", 2]
         run_script(monkeypatch, "train/ppo.py", "--seed", seed, "--out", tmp_path / str(seed), *settings)
     assert len({market for batch in markets for market in batch}) == 128
+
+
+@pytest.mark.parametrize(("feedback", "most"), [("twobit", 0.25), ("full", 0.1)])
+def test_the_learned_agent_learns_from_random_weights(monkeypatch, tmp_path, feedback, most):
+    settings = [
+        "--feedback",
+        feedback,
+        "--updates",
+        80,
+        "--episodes",
+        16,
+        "--evaluations",
+        1,
+        "--out",
+        tmp_path,
+    ]
+    run_script(monkeypatch, "train/learned.py", *settings)
+    before, after = (bg.evaluate(tmp_path / name) for name in ("untrained.npz", "policy.npz"))
+    assert before.mean > 0.8 * bg.evaluate("constant", feedback=feedback).mean
+    assert after.mean < most * before.mean
+
+
+def test_seeds_of_a_plain_torch_policy_form_one_row(monkeypatch, cli, tmp_path):
+    for seed in (0, 1):
+        run_script(
+            monkeypatch,
+            "agents/torch_gru.py",
+            "--updates",
+            1,
+            "--horizon",
+            9,
+            "--seed",
+            seed,
+            "--out",
+            f"{seed}.pt",
+        )
+    game = "--env-id", "BrokerageRL-twobit-v1", "--observation", "raw", "--horizon", 9, "--deterministic"
+    code, out, _ = cli("compare", *game, "--agents", f"{ROOT}/agents/torch_gru.py:load(path=*.pt)")
+    assert (code, out.count("interval over 2 checkpoints")) == (0, 1)
+
+
+def test_a_full_disk_ends_training_in_one_line(monkeypatch, capsys, tmp_path):
+    def fill_up(callback):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(RegretCallback, "_on_training_start", fill_up)
+    with pytest.raises(SystemExit, match="2"):
+        run_script(monkeypatch, "train/ppo.py", "--out", tmp_path, "--envs", 8)
+    assert "No space left on device. Mend this first" in capsys.readouterr().err

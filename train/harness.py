@@ -1,6 +1,6 @@
 """What the training scripts share: the run folder, seeds, logging, checkpoints and resuming.
 
-A run folder holds settings.json, TensorBoard logs, checkpoint.zip, best.zip and the final model.zip.
+A run folder holds settings.json, TensorBoard logs, untrained.zip, checkpoint.zip, best.zip and model.zip.
 """
 
 import json
@@ -19,13 +19,15 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import configure
 from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
-from stable_baselines3.common.vec_env import VecEnv
+from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 
 import brokerage_gym as bg
-from brokerage_gym.agents.catalogue import BASELINES
+from brokerage_gym.agents.catalogue import RIVALS
 from brokerage_gym.basics.files import claiming, replacing, write_text
 from brokerage_gym.cli import exit_code
 from brokerage_gym.sb3 import RegretCallback, make_vec_env, save_model
+
+_HOW_TO_RESUME = "The same command with --resume goes on from the last checkpoint"
 
 
 @dataclass(kw_only=True)
@@ -38,7 +40,7 @@ class RunSettings:
     """The run folder. The default is runs/ALGORITHM-FEEDBACK-SEED."""
     resume: bool = False
     """Go on from the folder's last checkpoint. The other settings must be the same."""
-    market: str = "wide"
+    market: str = "smooth"
     """The prior to train on. Leave the test priors for the final figures."""
     evaluations: int = 10
     """How often to measure held-out regret and write a checkpoint."""
@@ -52,14 +54,20 @@ class RunSettings:
                 raise bg.InputError(f"{name} must be at least 1, not {value}")
 
 
-def run(main: Callable[[Any], None], settings: type, description: str | None) -> None:
+def run(
+    main: Callable[[Any], None], settings: type, description: str | None, how_to_resume: str = _HOW_TO_RESUME
+) -> None:
     """Call `main` with the command line's settings. Bad input, a full disk and Ctrl-C end in one line."""
     # TensorBoard writes in a thread. It passes a full disk on to this one, which reports it.
     report = threading.excepthook
     threading.excepthook = lambda failure: None if failure.exc_type is OSError else report(failure)
-    how_to_resume = "The same command with --resume goes on from the last checkpoint"
     if code := exit_code(lambda: main(tyro.cli(settings, description=description)), how_to_resume):
         sys.exit(code)
+
+
+def staggered(horizon: int, envs: int) -> list[int]:
+    """Horizons around this one, so that each update sees all stages of an episode."""
+    return [max(round(rounds), 1) for rounds in np.linspace(0.5 * horizon, 1.5 * horizon, envs)]
 
 
 class Checkpoint(BaseCallback):
@@ -92,14 +100,23 @@ def train(
     *,
     steps: int,
     envs: int,
-    deterministic: bool,
+    deterministic: bool = True,
+    scales_rewards: bool = False,
+    name: str = "",
+    version: str = "v1",
     **env_kwargs: Any,
 ) -> tuple[BaseAlgorithm, Path]:
     """Train `new_model(env, seed)`, or resume it, and return it with its folder."""
-    folder = Path(settings.out or f"runs/{algorithm.__name__.lower()}-{settings.feedback}-{settings.seed}")
+    folder = Path(
+        settings.out or f"runs/{name or algorithm.__name__.lower()}-{settings.feedback}-{settings.seed}"
+    )
     try:
-        env = make_vec_env(f"BrokerageRL-{settings.feedback}-v0", envs, market=settings.market, **env_kwargs)
+        env: VecEnv = make_vec_env(
+            f"BrokerageRL-{settings.feedback}-{version}", envs, market=settings.market, **env_kwargs
+        )
         horizon = round(float(np.median(env.get_attr("horizon"))))
+        if scales_rewards:  # A round's regret is so small that a value network would barely see it.
+            env = VecNormalize(env, norm_obs=False, gamma=0.9)
         regret = RegretCallback(
             max(steps // settings.evaluations, 1),
             folder / "best.zip",
@@ -116,23 +133,27 @@ def train(
         raise bg.InputError(str(error)) from error
 
     with claiming(folder, "settings.json", "run folder"):
-        _record_settings(folder, settings)
+        record_settings(folder, settings, settings.resume)
         if (folder / "checkpoint.zip").exists():
             model = _resume(algorithm, folder, env)
             model.set_random_seed(bg.derive_seed(bg.derive_seed(settings.seed) + model.num_timesteps))
         regret.best_regret = getattr(model, "best_regret", math.inf)
         model.set_logger(configure(str(folder), ["tensorboard"]))
+        if not model.num_timesteps:
+            save_model(model, folder / "untrained.zip", deterministic)
         if model.num_timesteps < steps:
             callbacks = [regret, Checkpoint(folder, regret)]
             model.learn(steps - model.num_timesteps, callbacks, reset_num_timesteps=False, progress_bar=True)
         save_model(model, folder / "model.zip", deterministic)
-    rivals = ",".join(BASELINES[settings.feedback])
+    rivals = ",".join(RIVALS[settings.feedback])
     print(f"Compare it with: brokerage-gym compare --agents {folder / 'model.zip'},{rivals}")
     return model, folder
 
 
 def _resume(algorithm: type[BaseAlgorithm], folder: Path, env: VecEnv) -> BaseAlgorithm:
     try:
+        if isinstance(env, VecNormalize):
+            env = VecNormalize.load(str(folder / "checkpoint.vecnormalize.pkl"), env.venv)
         model = algorithm.load(folder / "checkpoint.zip", env, device="cpu")
         if isinstance(model, OffPolicyAlgorithm):
             model.load_replay_buffer(folder / "replay_buffer.pkl")
@@ -141,15 +162,17 @@ def _resume(algorithm: type[BaseAlgorithm], folder: Path, env: VecEnv) -> BaseAl
     return model
 
 
-def _record_settings(folder: Path, settings: RunSettings) -> None:
+def record_settings(folder: Path, settings: Any, resume: bool = False) -> None:
     """Write the settings into a new folder, or check them against those of the run to resume."""
     wanted = {
         name: value for name, value in asdict(settings).items() if name not in ("resume", "out", "threads")
     }
     file = folder / "settings.json"
-    if not settings.resume:
+    if not resume:
         if file.exists():
-            raise bg.InputError(f"{folder} is not empty. Give --resume, or another --out")
+            raise bg.InputError(
+                f"{folder} is not empty. Give another --out" + ", or --resume" * hasattr(settings, "resume")
+            )
         write_text(file, json.dumps({**wanted, "version": bg.__version__}, indent=2))
         return
     try:

@@ -1,70 +1,67 @@
-"""Train PPO on the history summary. With its defaults it makes the shipped policies.
+"""Train Stable-Baselines3's PPO, with its stock policy, on the statistics of the history.
 
 python train/ppo.py --feedback twobit
 """
 
 from dataclasses import dataclass
 
-import numpy as np
-from harness import RunSettings, run, train
+import torch
+from harness import RunSettings, run, staggered, train
 from stable_baselines3 import PPO
 from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import VecEnv
 
-from brokerage_gym.sb3 import OffsetPolicy, export_policy
-
 
 @dataclass(kw_only=True)
 class Settings(RunSettings):
-    steps: int | None = None
-    """Env steps. The default is 150 million with two bits and 20 million with full feedback."""
+    steps: int = 80_000_000
     envs: int = 2048
-    shortest_horizon: int = 100
-    longest_horizon: int = 10_000
-    """Horizons are log-spaced over the envs, which also keeps their episodes out of step."""
-    rollout: int = 16
+    horizon: int = 1000
+    rollout: int = 8
     """Steps of each env between updates."""
     minibatches: int = 8
-    epochs: int = 1
-    learning_rate: float = 2e-3
+    learning_rate: float = 1e-3
     """It falls linearly to 0."""
-    gamma: float = 0.9
-    """For two bits. It is short, since the summary schedules the probes. Full feedback uses 0."""
-    gae_lambda: float = 0.5
-    width: int = 64
+    gamma: float = 0.95
+    """For two bits. Full feedback uses 0, since a price changes nothing later."""
+    gae_lambda: float = 0.6
+    entropy: float = 0.003
+    """Without it the noise dies out, and learning with it."""
+    width: int = 96
     """Of each of the two hidden layers."""
 
 
 def main(settings: Settings) -> None:
-    full = settings.feedback == "full"
-
     def new_model(env: VecEnv, seed: int) -> PPO:
         return PPO(
-            OffsetPolicy,
+            "MlpPolicy",
             env,
             n_steps=settings.rollout,
             batch_size=settings.envs * settings.rollout // settings.minibatches,
-            n_epochs=settings.epochs,
+            n_epochs=1,
             learning_rate=LinearSchedule(settings.learning_rate, 0.0, 1.0),
-            gamma=0.0 if full else settings.gamma,
+            gamma=0.0 if settings.feedback == "full" else settings.gamma,
             gae_lambda=settings.gae_lambda,
-            policy_kwargs={"net_arch": [settings.width] * 2},
+            ent_coef=settings.entropy,
+            policy_kwargs={
+                "net_arch": [settings.width] * 2,
+                "activation_fn": torch.nn.ReLU,
+                "log_std_init": -2,
+            },
             seed=seed,
             device="cpu",
         )
 
-    horizons = np.geomspace(settings.shortest_horizon, settings.longest_horizon, settings.envs)
-    model, folder = train(
+    horizons = staggered(settings.horizon, settings.envs)
+    train(
         PPO,
         new_model,
         settings,
-        steps=settings.steps or (20_000_000 if full else 150_000_000),
+        steps=settings.steps,
         envs=settings.envs,
-        # The noise is for training: a two-bit policy explores with the summary's probes.
-        deterministic=True,
-        horizon=horizons.round().astype(int).tolist(),
+        scales_rewards=True,
+        horizon=horizons,
     )
-    export_policy(model, folder / "policy.npz")
 
 
 if __name__ == "__main__":

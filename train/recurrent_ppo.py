@@ -5,7 +5,7 @@ python train/recurrent_ppo.py --feedback twobit
 
 from dataclasses import dataclass
 
-from harness import RunSettings, run, train
+from harness import RunSettings, run, staggered, train
 from sb3_contrib import RecurrentPPO
 from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import VecEnv
@@ -13,15 +13,16 @@ from stable_baselines3.common.vec_env import VecEnv
 
 @dataclass(kw_only=True)
 class Settings(RunSettings):
-    steps: int = 2_000_000
-    envs: int = 64
-    horizon: int = 1000
-    rollout: int = 50
+    steps: int = 12_000_000
+    envs: int = 512
+    horizon: int = 100
+    rollout: int = 20
     """Steps of each env between updates, and so the reach of the gradient through time."""
-    epochs: int = 4
+    minibatches: int = 4
+    epochs: int = 1
     learning_rate: float = 3e-3
     """It falls linearly to 0."""
-    gamma: float = 0.9
+    gamma: float = 0.5
     """For two bits. Full feedback uses 0, since a price changes nothing later."""
     memory: int = 32
     """The size of the LSTM's state."""
@@ -35,11 +36,11 @@ def main(settings: Settings) -> None:
             "MlpLstmPolicy",
             env,
             n_steps=settings.rollout,
-            batch_size=settings.envs * settings.rollout,
+            batch_size=settings.envs * settings.rollout // settings.minibatches,
             n_epochs=settings.epochs,
             learning_rate=LinearSchedule(settings.learning_rate, 0.0, 1.0),
             gamma=0.0 if full else settings.gamma,
-            policy_kwargs={"lstm_hidden_size": settings.memory, "net_arch": [32], "log_std_init": -1.5},
+            policy_kwargs={"lstm_hidden_size": settings.memory, "net_arch": [32], "log_std_init": -2},
             seed=seed,
             device="cpu",
         )
@@ -50,8 +51,8 @@ def main(settings: Settings) -> None:
         settings,
         steps=settings.steps,
         envs=settings.envs,
-        deterministic=full,
-        horizon=settings.horizon,
+        scales_rewards=True,
+        horizon=staggered(settings.horizon, settings.envs),
         observation="raw",
     )
 

@@ -1,4 +1,4 @@
-"""Train Stable-Baselines3's SAC, with its stock policy, on the history summary.
+"""Train Stable-Baselines3's SAC, with its stock policy, on the statistics of the history.
 
 python train/sac.py --feedback twobit
 """

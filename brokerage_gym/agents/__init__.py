@@ -7,6 +7,8 @@ from brokerage_gym.agents.explore_then_commit import ExploreThenCommit
 from brokerage_gym.agents.follow_the_mean import FollowTheMean
 from brokerage_gym.agents.follow_the_mean_then_rho import FollowTheMeanThenRho
 from brokerage_gym.agents.follow_the_rho import FollowTheRho
+from brokerage_gym.agents.learned import LearnedPolicy
+from brokerage_gym.agents.median import FollowTheMedian
 from brokerage_gym.agents.trained import TrainedPolicy
 from brokerage_gym.agents.yardsticks import ConstantPrice, Oracle, RandomPrice
 
@@ -18,7 +20,9 @@ __all__ = [
     "ExploreThenCommit",
     "FollowTheMean",
     "FollowTheMeanThenRho",
+    "FollowTheMedian",
     "FollowTheRho",
+    "LearnedPolicy",
     "Oracle",
     "RandomPrice",
     "TrainedPolicy",

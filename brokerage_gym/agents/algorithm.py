@@ -45,15 +45,17 @@ class Summary(NamedTuple):
     """Like an `Algorithm`, but it describes the history to a policy where that would choose a price."""
 
     name: str
-    size: int
-    bound: float
+    features: np.dtype[Any]
+    """Their names. Each is a float32, and envs show them as a flat array."""
     new_state: Callable[[int, int], Any]
     start: Callable[[Any, Turn], None]
     describe: Callable[[Any, Turn, Floats32], None]
     """Updates the last round's features, once a round."""
     learn: Callable[[Any, Turn, Seen], None]
-    is_as_written: Callable[[Floats32], bool]
-    """Whether a batch of features can be this summary's own, and not normalised."""
+
+    @property
+    def size(self) -> int:
+        return self.features.itemsize // 4
 
 
 @inlined

@@ -11,6 +11,7 @@ from brokerage_gym.agents.episode import Episode, fresh_copy
 from brokerage_gym.basics.arrays import Array, Floats, Floats32, OwnsArrays, record
 from brokerage_gym.basics.checks import MAX_HORIZON, InputError
 from brokerage_gym.basics.jit import compiled, record_at
+from brokerage_gym.basics.randomness import reseed_generators
 from brokerage_gym.game.feedback import (
     ACCEPTANCES,
     DEFAULT_HORIZON,
@@ -142,9 +143,9 @@ class CopyBatch(AgentBatch):
 
     def _start(self, slot: int) -> None:
         player, seat = self._players[slot], self._seats[slot] if self._seats else None
-        self._episodes[slot] = Episode(
-            fresh_copy(self._agent), int(player["horizon"]), int(player["seed"]), seat
-        )
+        agent, seed = fresh_copy(self._agent), int(player["seed"])
+        reseed_generators(agent, seed)
+        self._episodes[slot] = Episode(agent, int(player["horizon"]), seed, seat)
 
     def _move(self, observations: Floats) -> None:
         seats = self._seats if "gain" in self._agent.needs else None

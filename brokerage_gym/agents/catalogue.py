@@ -10,6 +10,8 @@ from brokerage_gym.agents.explore_then_commit import ExploreThenCommit
 from brokerage_gym.agents.follow_the_mean import FollowTheMean
 from brokerage_gym.agents.follow_the_mean_then_rho import FollowTheMeanThenRho
 from brokerage_gym.agents.follow_the_rho import FollowTheRho
+from brokerage_gym.agents.learned import LearnedPolicy
+from brokerage_gym.agents.median import FollowTheMedian
 from brokerage_gym.agents.trained import TrainedPolicy
 from brokerage_gym.agents.yardsticks import ConstantPrice, Oracle, RandomPrice
 from brokerage_gym.basics.checks import InputError, call_checked, one_of
@@ -25,6 +27,7 @@ BUILT_IN: dict[str, dict[str, Callable[..., Agent]]] = {
         "ftm": FollowTheMean,
         "ftrho": FollowTheRho,
         "ftmtrho": FollowTheMeanThenRho,
+        "learned": partial(LearnedPolicy.shipped, "full"),
         "ppo": partial(TrainedPolicy.shipped, "full"),
         **_YARDSTICKS,
     },
@@ -32,15 +35,19 @@ BUILT_IN: dict[str, dict[str, Callable[..., Agent]]] = {
         "etc": ExploreThenCommit,
         "etc-blind": partial(ExploreThenCommit, blind=True),
         "adaptive": Adaptive,
+        "median": FollowTheMedian,
+        "learned": partial(LearnedPolicy.shipped, "twobit"),
         "ppo": partial(TrainedPolicy.shipped, "twobit"),
         **_YARDSTICKS,
     },
 }
 AGENT_NAMES = tuple(
-    sorted({**BUILT_IN["full"], **BUILT_IN["twobit"]}, key=["ppo", *_YARDSTICKS].__contains__)
+    sorted({**BUILT_IN["full"], **BUILT_IN["twobit"]}, key=["learned", "ppo", *_YARDSTICKS].__contains__)
 )
 BASELINES = {"full": ("ftmtrho",), "twobit": ("etc", "etc-blind")}
 """The paper's best. On a market, the baseline is whichever has the least mean regret."""
+RIVALS = {"full": BASELINES["full"], "twobit": (*BASELINES["twobit"], "median")}
+"""Who stands in every ranking. A policy that loses to `median` has not learned the mean."""
 
 
 def make_agent(name: str, feedback: str | None = None, **kwargs: Any) -> Agent:

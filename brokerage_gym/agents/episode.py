@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from brokerage_gym.basics.checks import InputError
-from brokerage_gym.basics.randomness import parts_of, reseed_generators
+from brokerage_gym.game.feedback import FEEDBACK_MODELS, VALUATIONS
 from brokerage_gym.game.games import as_price
 from brokerage_gym.game.seats import Seat
 
@@ -30,10 +30,10 @@ class Episode:
             agent.density_bound = seat.games.market(seat.slot).density_bound
         if seat is not None and "market" in agent.needs:
             agent.market = seat.games.market(seat.slot)
-        reseed_generators(agent, seed)
         agent.reset(horizon, np.random.default_rng(seed))
         self._agent, self._rounds_left, self._sees_gain = agent, horizon, "gain" in agent.needs
-        self._shows_price = any(hasattr(type(part), "algorithm") for part in parts_of(agent))
+        model = seat.games.feedback if seat is not None else agent.feedback
+        self._shows_price = model is None or FEEDBACK_MODELS[model].reveals != VALUATIONS
         self.first_price = self._checked(agent.act())
 
     def advance(self, first: float, second: float, posted: float, gain: float) -> float:

@@ -11,10 +11,11 @@ import numpy as np
 from brokerage_gym.agents import adaptive
 from brokerage_gym.agents.algorithm import Seen, Summary, Turn
 from brokerage_gym.agents.parts import curve as curves
+from brokerage_gym.agents.parts.clock import bounded, describe_clock, log_count
 from brokerage_gym.basics.arrays import Floats32, Record, record
 from brokerage_gym.basics.jit import inlined, record_at, subroutine
 
-FEATURE_BOUND, ERROR_SHIFT = 5.0, 4.0
+ERROR_SHIFT = 4.0
 _MISSES = (-3.0, -1.0, 1.0, 3.0)  # in standard errors from the estimate
 _BORDERS = (-5.0, -2.5, -1.2, -0.4, 0.4, 1.2, 2.5, 5.0)  # between zones, in spreads from the estimate
 _ZONES = len(_BORDERS) + 1
@@ -32,31 +33,6 @@ _OF_BITS = record(
     **dict.fromkeys(["doubt", "log_bits", "surprise"], (np.float32, _ZONES)),
 )
 _MOMENTS = record(mean=float, squares=float, cubes=float, lowest=float, highest=float)
-
-
-@inlined
-def _bounded(feature: float) -> float:
-    return min(max(feature, -FEATURE_BOUND), FEATURE_BOUND)
-
-
-@inlined
-def _log_count(count: float) -> float:
-    return 0.5 * math.log(1.0 + count) - 1.0
-
-
-@inlined
-def _describe_clock(features: Record, turn: Turn) -> None:
-    features.log_played = _bounded(_log_count(turn.played) - 1.0)
-    features.log_left = _bounded(_log_count(turn.horizon - turn.played) - 2.0)
-
-
-def _is_as_written(features: Floats32) -> bool:
-    """Whether the rounds played and left are whole numbers, as they are until something rescales them."""
-    common = np.ascontiguousarray(features[:, : len(_COMMON)], np.float32).view(COMMON_FEATURES)
-    rounds = np.exp(
-        2.0 * np.array([common["log_played"].astype(float) + 2.0, common["log_left"].astype(float) + 3.0])
-    )
-    return bool(np.allclose(rounds, rounds.round(), rtol=2e-6, atol=0))
 
 
 @inlined
@@ -86,12 +62,12 @@ def _describe_moments(moments: Record, turn: Turn, row: Floats32) -> None:
     # A little of the uniform's variance stands in while there are too few samples, and then fades.
     spread = math.sqrt((moments.squares + 1.0 / (12.0 * count)) / count)
     features.suggestion, features.is_probe = 2.0 * moments.mean - 1.0, 0.0
-    features.log_error = _bounded(math.log(2.0 * spread / math.sqrt(count)) + ERROR_SHIFT)
-    features.log_spread = _bounded(math.log(spread) + 2.0)
-    features.skewness = _bounded(moments.cubes / (count * spread**3))
-    features.lowest_gap = _bounded((moments.mean - moments.lowest) / spread - 2.0)
-    features.highest_gap = _bounded((moments.highest - moments.mean) / spread - 2.0)
-    _describe_clock(features, turn)
+    features.log_error = bounded(math.log(2.0 * spread / math.sqrt(count)) + ERROR_SHIFT)
+    features.log_spread = bounded(math.log(spread) + 2.0)
+    features.skewness = bounded(moments.cubes / (count * spread**3))
+    features.lowest_gap = bounded((moments.mean - moments.lowest) / spread - 2.0)
+    features.highest_gap = bounded((moments.highest - moments.mean) / spread - 2.0)
+    describe_clock(features, turn.played, turn.horizon)
 
 
 @subroutine
@@ -102,10 +78,10 @@ def _describe_curve(features: Record, curve: curves.Curve) -> None:
         spread += curves.cell_width(curve, cell) * (
             (low + high) / 2 - (low * low + low * high + high * high) / 3
         )
-    features.estimate, features.log_error = 2.0 * mean - 1.0, _bounded(math.log(2.0 * error) + ERROR_SHIFT)
-    features.log_spread = _bounded(math.log(spread) + 2.5)
+    features.estimate, features.log_error = 2.0 * mean - 1.0, bounded(math.log(2.0 * error) + ERROR_SHIFT)
+    features.log_spread = bounded(math.log(spread) + 2.5)
     for place, miss in enumerate(_MISSES):
-        features.log_density[place] = _bounded(
+        features.log_density[place] = bounded(
             math.log(curves.curvature(curve, miss * error) * spread + 0.005) + 2.0
         )
     for place, border in enumerate(_BORDERS):
@@ -131,9 +107,9 @@ def _describe_zones(features: Record, curve: curves.Curve, spread: float) -> Non
             expected = knot.bits * knot.acceptance
             bits, surplus = bits + knot.bits, surplus + knot.accepted - expected
             noise, cell = noise + expected * (1.0 - knot.acceptance), cell + 1
-        features.doubt[zone] = _bounded(4.0 * math.sqrt(max(doubt, 0.0) / curve.fit.variance) - 1.0)
-        features.log_bits[zone] = _bounded(_log_count(bits / 2.0))
-        features.surprise[zone] = _bounded(2.0 * surplus / math.sqrt(noise + 0.5))
+        features.doubt[zone] = bounded(4.0 * math.sqrt(max(doubt, 0.0) / curve.fit.variance) - 1.0)
+        features.log_bits[zone] = bounded(log_count(bits / 2.0))
+        features.surprise[zone] = bounded(2.0 * surplus / math.sqrt(noise + 0.5))
 
 
 @inlined
@@ -143,28 +119,19 @@ def _describe_bits(state: adaptive.State, turn: Turn, row: Floats32) -> None:
     features.is_probe = state.epoch.is_probe
     if state.epoch.began == turn.played:
         _describe_curve(features, state.curve)
-    _describe_clock(features, turn)
+    describe_clock(features, turn.played, turn.horizon)
 
 
 GUIDANCE = {
     "full": Summary(
         "guided_full",
-        _OF_VALUATIONS.itemsize // 4,
-        FEATURE_BOUND,
+        _OF_VALUATIONS,
         lambda games, horizon: np.zeros(games, _MOMENTS),
         _start_moments,
         _describe_moments,
         _learn_moments,
-        _is_as_written,
     ),
     "twobit": Summary(
-        "guided_twobit",
-        _OF_BITS.itemsize // 4,
-        FEATURE_BOUND,
-        adaptive.new_state,
-        adaptive.start,
-        _describe_bits,
-        adaptive.learn,
-        _is_as_written,
+        "guided_twobit", _OF_BITS, adaptive.new_state, adaptive.start, _describe_bits, adaptive.learn
     ),
 }

@@ -3,24 +3,21 @@
 import functools
 import math
 import os
-import zipfile
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.lib.npyio import NpzFile
 
 from brokerage_gym.agents.algorithm import Algorithm, Seen, Turn
 from brokerage_gym.agents.compiled import CompiledAgent
 from brokerage_gym.agents.guidance import COMMON_FEATURES, ERROR_SHIFT, GUIDANCE
-from brokerage_gym.agents.parts.network import Network, forward, new_scratch, pack_network
-from brokerage_gym.basics.arrays import Array, Floats32
-from brokerage_gym.basics.checks import InputError, one_of, optional_flag
+from brokerage_gym.agents.parts.network import Network, forward, new_scratch, open_policy, pack_network
+from brokerage_gym.basics.arrays import Floats32
+from brokerage_gym.basics.checks import one_of, optional_flag
 from brokerage_gym.basics.jit import inlined, record_at, variant
 from brokerage_gym.basics.streams import normal
 
-POLICY_FORMAT = 1
+GUIDED_FORMAT = 1
 NOISE = 0.35
 """The standard deviation of a sampled action, in standard errors of the estimate."""
 _FEEDBACK_OF_ID = {f"BrokerageRL-{feedback}-v0": feedback for feedback in GUIDANCE}
@@ -39,7 +36,7 @@ class State(NamedTuple):
 
 @functools.cache
 def _offset_policy(feedback: str) -> Algorithm:
-    name, _, _, _, start_summary, describe, learn_summary, _ = GUIDANCE[feedback]
+    name, _, _, start_summary, describe, learn_summary = GUIDANCE[feedback]
 
     def start(state: State, turn: Turn) -> None:
         start_summary(state.summary, turn)
@@ -73,27 +70,11 @@ class TrainedPolicy(CompiledAgent):
 
     def __init__(self, path: str | os.PathLike[str], deterministic: bool | None = None) -> None:
         optional_flag("deterministic", deterministic)
-        try:
-            # np.load would take any other file for a pickle, and advise loading it unsafely.
-            with open(path, "rb") as file, NpzFile(file, allow_pickle=False) as arrays:
-                if arrays["format"] != POLICY_FORMAT:
-                    raise ValueError(
-                        f"it has format {arrays['format']}, and this version reads {POLICY_FORMAT}"
-                    )
-                self.env_id = str(arrays["env_id"])
-                self.feedback = _FEEDBACK_OF_ID[self.env_id]
-                self.deterministic = bool(arrays["deterministic"] if deterministic is None else deterministic)
-                self.network = pack_network(arrays, GUIDANCE[self.feedback].size, outputs=1)
-        except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
-            raise InputError(f"{path} is not a readable exported policy: {error}") from error
-
-    @staticmethod
-    def write(path: Path, layers: Sequence[tuple[Array, Array]], env_id: str, deterministic: bool) -> None:
-        arrays: dict[str, Any] = {"format": POLICY_FORMAT, "env_id": env_id, "deterministic": deterministic}
-        for depth, (matrix, biases) in enumerate(layers):
-            arrays |= {f"weight_{depth}": matrix, f"bias_{depth}": biases}
-        with path.open("wb") as file:
-            np.savez(file, **arrays)
+        with open_policy(path, GUIDED_FORMAT) as arrays:
+            self.env_id = str(arrays["env_id"])
+            self.feedback = _FEEDBACK_OF_ID[self.env_id]
+            self.deterministic = bool(arrays["deterministic"] if deterministic is None else deterministic)
+            self.network = pack_network(arrays, GUIDANCE[self.feedback].size, outputs=1)
 
     @classmethod
     def shipped(cls, feedback: str, deterministic: bool | None = None) -> "TrainedPolicy":

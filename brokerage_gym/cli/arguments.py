@@ -6,9 +6,10 @@ from typing import NoReturn
 from brokerage_gym.basics.version import __version__
 
 _AGENTS_HELP = (
-    "comma-separated: built-in names (ftm, ftrho, ftmtrho, etc, etc-blind, adaptive, ppo, oracle, constant, "
-    "random), FILE.py:Class, MODEL.zip, POLICY.npz, or a pattern such as 'runs/*/model.zip' for one row over "
-    "training seeds. Add arguments as in 'etc(exploration=50)'. Loading a file runs its code. "
+    "comma-separated: built-in names (ftm, ftrho, ftmtrho, etc, etc-blind, adaptive, median, learned, ppo, "
+    "oracle, constant, random), FILE.py:Class, MODEL.zip, POLICY.npz, or a pattern such as "
+    "'runs/*/model.zip' for one row over training seeds. Add arguments as in 'etc(exploration=50)'. "
+    "Loading a file runs its code. "
     "Default: all built-in agents"
 )
 
@@ -75,13 +76,13 @@ def _add_sweep_arguments(command: argparse.ArgumentParser) -> None:
     )
     command.add_argument(
         "--observation",
-        metavar="summary|raw",
+        metavar="statistics|summary|raw",
         help="what a policy without spaces observes on a BrokerageRL ID",
     )
     command.add_argument(
         "--deterministic",
         action=argparse.BooleanOptionalAction,
-        help="the mode of trained policies (default: the mode that each records, else sampled)",
+        help="the mode of trained policies (default: the mode that each records, else both)",
     )
     command.add_argument("--seed", type=int, default=0, metavar="S", help="default: 0")
     command.add_argument(

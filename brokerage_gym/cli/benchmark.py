@@ -25,7 +25,7 @@ def run(arguments: Namespace) -> int:
         print_table(
             heading,
             ["agent", "score", "95% interval", "worst family", "notes"],
-            map(_row, scores),
+            [map(_row, scores)],
             range(1, 3),
         )
     print(f"Wrote {Path(arguments.out, 'report.html')}, with summary.csv, scores.csv and runs.csv beside it")

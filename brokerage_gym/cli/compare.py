@@ -30,13 +30,16 @@ def run(arguments: Namespace) -> int:
         sweep, out = compare(agents, trial, arguments.out, options, arguments.jobs, progress)
     if sweep.results:
         print(f"Market {label}: {description}\n")
-    ranked = sorted(sweep.results, key=lambda result: (LEAGUES.index(result.league), result.mean))
+    ranked, header = (
+        sorted(sweep.results, key=lambda result: result.mean),
+        ["agent", "regret", "95% interval", "paper's bound", "notes"],
+    )
     for feedback, model in FEEDBACK_MODELS.items():
-        if rows := [_row(result) for result in ranked if result.feedback == feedback]:
+        own = [result for result in ranked if result.feedback == feedback]
+        leagues = [[_row(result) for result in own if result.league == league] for league in LEAGUES]
+        if own:
             heading = f"{model.title}: mean regret after {trial.horizon:,} rounds, over {trial.runs:,} runs"
-            print_table(
-                heading, ["agent", "regret", "95% interval", "paper's bound", "notes"], rows, range(1, 4)
-            )
+            print_table(heading, header, leagues, range(1, 4))
     if sweep.results:
         print(f"Wrote summary.csv, runs.csv and regret.png to {out}")
     return report_outcome(sweep)

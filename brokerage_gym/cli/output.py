@@ -16,14 +16,17 @@ from brokerage_gym.experiments.sweep import Progress, Sweep
 _UPDATES = 1000
 
 
-def print_table(title: str, header: list[str], rows: Iterable[list[str]], numeric: range) -> None:
+def print_table(title: str, header: list[str], groups: Iterable[Iterable[list[str]]], numeric: range) -> None:
+    """Each group of rows is ranked by itself, and stands apart."""
     columns = (
         Column(name, justify="right" if place in numeric else "left", overflow="fold")
         for place, name in enumerate(header)
     )
     table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False)
-    for row in rows:
-        table.add_row(*map(Text, row))
+    for rows in groups:
+        for row in rows:
+            table.add_row(*map(Text, row))
+        table.add_section()
     print(title)
     # Piped output is not folded to a width that no one chose.
     Console(width=None if sys.stdout.isatty() else 1000).print(table)

@@ -21,6 +21,7 @@ ENV_IDS = {
     for name, facts in {
         "BrokerageEnv-{}": ("single:BrokerageEnv", "vector:BrokerageVectorEnv"),
         "BrokerageRL-{}-v0": ("training:TrainingEnv", "training:TrainingVectorEnv", ("summary", "raw")),
+        "BrokerageRL-{}-v1": ("training:LearningEnv", "training:LearningVectorEnv", ("statistics", "raw")),
     }.items()
     for feedback in FEEDBACK_MODELS
 }

@@ -8,22 +8,17 @@ import numpy as np
 
 from brokerage_gym.agents.algorithm import Seen, Turn, allocate
 from brokerage_gym.agents.guidance import GUIDANCE
+from brokerage_gym.agents.parts.clock import FEATURE_BOUND, shows_whole_rounds
 from brokerage_gym.basics.arrays import Array, Floats, Floats32, Integers, OwnsArrays
+from brokerage_gym.basics.checks import one_of
 from brokerage_gym.basics.jit import compiled, row_of, specialised, variant
+from brokerage_gym.envs.bookkeeping import STATISTICS
 from brokerage_gym.game import rules
 from brokerage_gym.game.feedback import OBSERVATION_SIZE
 from brokerage_gym.game.games import Games
 
-SUMMARIES = {"summary": GUIDANCE}
+SUMMARIES = {"statistics": STATISTICS, "summary": GUIDANCE}
 """By the argument `observation` and the feedback model. The only other observation is "raw"."""
-
-
-def training_spaces(feedback: str, observation: str) -> tuple[gym.spaces.Box, gym.spaces.Box]:
-    actions = gym.spaces.Box(-1.0, 1.0, (1,), np.float32)
-    if observation == "raw":
-        return gym.spaces.Box(0.0, 1.0, (OBSERVATION_SIZE,), np.float32), actions
-    summary = SUMMARIES[observation][feedback]
-    return gym.spaces.Box(-summary.bound, summary.bound, (summary.size,), np.float32), actions
 
 
 def is_as_written(observations: Array, feedback: str, observation: str) -> bool:
@@ -31,24 +26,23 @@ def is_as_written(observations: Array, feedback: str, observation: str) -> bool:
     if observation == "raw":
         return bool(((observations >= 0) & (observations <= 1)).all())
     summary = SUMMARIES[observation][feedback]
-    return observations.shape[-1] == summary.size and summary.is_as_written(
-        observations.reshape(-1, summary.size)
-    )
+    return observations.shape[-1] == summary.size and shows_whole_rounds(observations, summary.features)
 
 
 class Observer(OwnsArrays):
     """Follows a batch of games. Looking twice at one round changes nothing."""
 
-    def __init__(self, games: Games, observation: str) -> None:
-        self._kind, size = (observation, games.feedback), len(games.records)
-        self._states = None
+    def __init__(self, games: Games, observation: str | None, default: str) -> None:
+        observation = one_of("observation", default if observation is None else observation, (default, "raw"))
+        self._kind, self._states, size = (observation, games.feedback), None, len(games.records)
+        space = gym.spaces.Box(0.0, 1.0, (OBSERVATION_SIZE,), np.float32)
         if observation != "raw":
             summary = SUMMARIES[observation][games.feedback]
             self._states = allocate(summary.new_state, size, int(games.horizons.max()), "the summary")
-            self._described, self._features = (
-                np.full(size, -1, np.int64),
-                np.zeros((size, summary.size), np.float32),
-            )
+            self._described = np.full(size, -1, np.int64)
+            self._features = np.zeros((size, summary.size), np.float32)
+            space = gym.spaces.Box(-FEATURE_BOUND, FEATURE_BOUND, (summary.size,), np.float32)
+        self.spaces = space, gym.spaces.Box(-1.0, 1.0, (1,), np.float32)
 
     def observe(self, games: Games, raw: Floats) -> Floats32:
         """The observations that stand for `raw`, which is one row or a batch."""
@@ -60,7 +54,7 @@ class Observer(OwnsArrays):
 
 @functools.cache
 def _updater(observation: str, feedback: str) -> Any:
-    name, size, _, new_state, start, describe, learn, _ = SUMMARIES[observation][feedback]
+    name, _, new_state, start, describe, learn = SUMMARIES[observation][feedback]
 
     @compiled
     @variant(name)
@@ -77,5 +71,5 @@ def _updater(observation: str, feedback: str) -> Any:
                     start(state, turn)
                 describe(state, turn, features[slot])
 
-    example = np.zeros(1, rules.GAME), np.zeros(1, np.int64), np.zeros((1, size), np.float32)
+    example = np.zeros(1, rules.GAME), np.zeros(1, np.int64), np.zeros((1, 1), np.float32)
     return specialised(update, new_state(1, 1), *example)

@@ -6,28 +6,26 @@ from typing import Any
 import numpy as np
 
 from brokerage_gym.basics.arrays import Array, Floats
-from brokerage_gym.basics.checks import one_of
-from brokerage_gym.envs.observations import SUMMARIES, Observer, training_spaces
+from brokerage_gym.envs.actions import FINE_PRICES, actions_to_prices
+from brokerage_gym.envs.observations import Observer
 from brokerage_gym.envs.single import BrokerageEnv
 from brokerage_gym.envs.vector import BrokerageVectorEnv
 from brokerage_gym.game.feedback import DEFAULT_HORIZON
 from brokerage_gym.game.games import as_price
 from brokerage_gym.markets import MarketLike
 
-OBSERVATIONS = (*SUMMARIES, "raw")
 
-
-class TrainingEnv(BrokerageEnv):
-    """`BrokerageEnv` with a centred action, a summary of the history and regret as the reward.
+class LearningEnv(BrokerageEnv):
+    """The v1 IDs: `BrokerageEnv` with a centred action, statistics of the history and regret as the reward.
 
     ## Action space
 
-    `Box(-1, 1, (1,), float32)`. The price is (action + 1) / 2.
+    `Box(-1, 1, (1,), float32)`. The price is (action + 1) / 2, but the float32 action nearest to 2q − 1
+    posts the atom q.
 
     ## Observation space
 
-    A float32 summary of the episode so far, computed from the raw observations alone. Its first entry
-    is an estimate of the mean valuation, as an action. docs/training.md lists the rest.
+    Float32 counts and sums of what has been posted and seen, and the clock. docs/training.md lists them.
     With `observation="raw"` it is `BrokerageEnv`'s observation as float32.
 
     ## Rewards
@@ -36,8 +34,10 @@ class TrainingEnv(BrokerageEnv):
 
     ## Arguments
 
-    Those of `BrokerageEnv`, and `observation`: `"summary"` or `"raw"`.
+    Those of `BrokerageEnv`, and `observation`: `"statistics"` or `"raw"`.
     """
+
+    default_observation, reaches_atoms = "statistics", True
 
     def __init__(
         self,
@@ -46,13 +46,11 @@ class TrainingEnv(BrokerageEnv):
         horizon: int = DEFAULT_HORIZON,
         reward: str = "regret",
         render_mode: str | None = None,
-        observation: str = "summary",
+        observation: str | None = None,
     ) -> None:
         super().__init__(feedback, market, horizon, reward, render_mode)
-        self.observation_space, self.action_space = training_spaces(
-            feedback, one_of("observation", observation, OBSERVATIONS)
-        )
-        self._observer = Observer(self.games, observation)
+        self._observer = Observer(self.games, observation, self.default_observation)
+        self.observation_space, self.action_space = self._observer.spaces
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -62,13 +60,18 @@ class TrainingEnv(BrokerageEnv):
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         centred = action.item() if type(action) is np.ndarray and action.size == 1 else action
-        price: Any = ((centred if type(centred) is float else as_price(action)) + 1.0) / 2.0
+        centred = centred if type(centred) is float else as_price(action)
+        price: Any = (centred + 1.0) / 2.0
+        if price < FINE_PRICES and self.reaches_atoms and self.games.started:
+            actions_to_prices(self.games.records, self.games.tables.values, price := np.array([centred]))
         raw, reward, terminated, truncated, info = BrokerageEnv.step(self, price)
         return self._observer.observe(self.games, raw), reward, terminated, truncated, info
 
 
-class TrainingVectorEnv(BrokerageVectorEnv):
-    """`num_envs` copies of `TrainingEnv`. It takes `BrokerageVectorEnv`'s arguments and `observation`."""
+class LearningVectorEnv(BrokerageVectorEnv):
+    """`num_envs` copies of `LearningEnv`. It takes `BrokerageVectorEnv`'s arguments and `observation`."""
+
+    default_observation, reaches_atoms = "statistics", True
 
     def __init__(
         self,
@@ -77,18 +80,31 @@ class TrainingVectorEnv(BrokerageVectorEnv):
         market: MarketLike = "smooth",
         horizon: int | Sequence[int] = DEFAULT_HORIZON,
         reward: str = "regret",
-        observation: str = "summary",
+        observation: str | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(num_envs, feedback, market, horizon, reward, **kwargs)
-        self._set_spaces(*training_spaces(feedback, one_of("observation", observation, OBSERVATIONS)))
-        self._observer = Observer(self.games, observation)
+        self._observer = Observer(self.games, observation, self.default_observation)
+        self._set_spaces(*self._observer.spaces)
 
     def _to_prices(self, actions: Array) -> Floats:
-        prices = super()._to_prices(actions)
-        prices += 1.0
-        prices /= 2.0
-        return prices
+        centred = super()._to_prices(actions)
+        if not self.reaches_atoms:
+            return (centred + 1.0) / 2.0
+        actions_to_prices(self.games.records, self.games.tables.values, centred)
+        return centred
 
     def _present(self, raw: Floats) -> Array:
         return self._observer.observe(self.games, raw)
+
+
+class TrainingEnv(LearningEnv):
+    """The v0 IDs, or the guided game. The `"summary"` suggests an action, and an atom can be missed."""
+
+    default_observation, reaches_atoms = "summary", False
+
+
+class TrainingVectorEnv(LearningVectorEnv):
+    """`num_envs` copies of `TrainingEnv`."""
+
+    default_observation, reaches_atoms = "summary", False

@@ -13,6 +13,7 @@ from brokerage_gym.agents.compiled import CompiledAgent
 from brokerage_gym.agents.episode import Episode
 from brokerage_gym.basics.arrays import Array, Floats, Integers
 from brokerage_gym.basics.jit import compiled, row_of, specialised, variant
+from brokerage_gym.basics.randomness import parts_of, reseed_generators, seed_globals
 from brokerage_gym.game.games import Games
 from brokerage_gym.game.rules import GAME, LEDGER, feedback, play_round
 from brokerage_gym.game.seats import Seat
@@ -42,16 +43,16 @@ def play_agent(player: Player, runs: Runs) -> None:
     every_run = range(len(runs.curves))
     if player.is_kernel:
         return _play_compiled(player.example, runs, every_run)  # type: ignore[arg-type]
+    shared = parts_of(player.example) if player.factory else {}
     for slot in every_run:
-        agent = player.new_agent()
+        agent, seed = player.new_agent(), runs.agent_seed + slot
         if isinstance(agent, CompiledAgent) and agent.runs_compiled:
             _play_compiled(agent, runs, every_run[slot : slot + 1])
         else:
-            _play_episode(
-                Episode(agent, runs.rounds.item(-1), runs.agent_seed + slot, Seat(runs.games, slot)),
-                runs,
-                slot,
-            )
+            # Whatever its constructor seeded would be the same in every run.
+            reseed_generators(agent, seed, shared)
+            seed_globals(seed)
+            _play_episode(Episode(agent, runs.rounds.item(-1), seed, Seat(runs.games, slot)), runs, slot)
 
 
 @functools.cache

@@ -42,7 +42,7 @@ def evaluate(
         market: a market, a prior, a name, a short spec or a dict.
         env_id: the ID whose observations and action scale a policy expects, if it does not record that.
         observation: `"raw"` for a policy without spaces that was trained on a BrokerageRL ID's raw view.
-        deterministic: a policy's mode. By default it is the mode that the policy records, else sampled.
+        deterministic: a policy's mode. By default it is the mode that the policy records, else True.
         wrappers: play a policy through these single-env wrappers, innermost first, as in `gym.make_vec`.
         vecnormalize: the file of an SB3 model's statistics, or `"none"`, if the model does not say.
         progress: is called with the number of rounds played since its last call.
@@ -50,7 +50,7 @@ def evaluate(
     trial = Trial.of(market, horizon, runs, seed)
     options = Options(feedback, env_id, observation, deterministic, wrappers, vecnormalize)
     entrant, *others = load_entrants(agent, options)
-    if others:
+    if any(other.feedback != entrant.feedback for other in others):
         raise InputError(f"{entrant.label} can play either game: give feedback='full' or feedback='twobit'")
     if wrappers and not entrant.is_policy:
         raise InputError(f"wrappers are for policies, but {entrant.label} is handed its feedback directly")

@@ -14,18 +14,18 @@ from brokerage_gym.loading.sb3_player import Sb3Player
 
 def play_policy(policy: Policy, runs: Runs) -> None:
     size, model, games = len(runs.curves), policy.model, runs.games
-    settings = {"horizon": runs.rounds.item(-1), **policy.env_kwargs}
+    horizon = runs.rounds.item(-1)
     if policy.wrappers:
-        singles = [gym.make(policy.env_id, market=games.market(slot), **settings) for slot in range(size)]
+        singles = [policy.make_env(market=games.market(slot), horizon=horizon) for slot in range(size)]
         recorders = [_Recorder(env, runs, slot) for slot, env in enumerate(singles)]
         envs: Any = gym.vector.SyncVectorEnv([functools.partial(policy.wrap, env) for env in recorders])
         observations = envs.reset(seed=runs.env_seed)[0]
     else:
-        envs = gym.make_vec(policy.env_id, size, **settings)
+        envs = policy.make_env(gym.make_vec, num_envs=size, horizon=horizon)
         envs.games = games
         observations = envs.observe()
     state, steps, on_bound, marks = None, 0, np.zeros(size), _marks(runs)
-    while games.records["played"].min() < settings["horizon"]:
+    while games.records["played"].min() < horizon:
         starts = np.full(size, steps == 0)
         answer = model.predict(
             observations, state=state, episode_start=starts, deterministic=policy.deterministic
@@ -39,10 +39,14 @@ def play_policy(policy: Policy, runs: Runs) -> None:
             observations = envs.step(actions)[0]
         except InputError as error:
             raise InputError(f"the policy's step {steps} is not valid: {error}") from None
+        if policy.wrappers and isinstance(observations, np.ndarray) and np.isnan(observations).any():
+            raise InputError(
+                "a wrapper made an observation NaN. It must not use the reward, which is withheld"
+            )
         if steps in marks and not policy.wrappers:
             runs.curves[:, marks[steps]] = games.ledgers["cumulative_regret"]
         runs.progress(size)
-    games.records["clipped"] = np.maximum(games.records["clipped"], on_bound * settings["horizon"] / steps)
+    games.records["clipped"] = np.maximum(games.records["clipped"], on_bound * horizon / steps)
 
 
 def _marks(runs: Runs) -> dict[int, int]:
@@ -69,4 +73,5 @@ class _Recorder(gym.Wrapper[Any, Any, Any, Any]):
             runs.curves[slot, self._marks.pop(self._played)] = own.ledgers["cumulative_regret"][0]
             runs.games.ledgers[slot] = own.ledgers[0]
             runs.games.records[["played", "clipped"]][slot] = own.records[["played", "clipped"]][0]
-        return outcome
+        # Evaluation hands agents observations only, and a reward would tell of the market.
+        return outcome[0], np.nan, *outcome[2:]

@@ -9,7 +9,7 @@ from brokerage_gym.basics.arrays import Floats, Integers
 from brokerage_gym.basics.checks import InputError
 from brokerage_gym.evaluation.statistics import Ratio, mean_interval, paired_ratios
 
-LEAGUES = ("feedback only", "sees its gain", "told the market")
+LEAGUES = ("feedback only", "guided", "sees its gain", "told the market")
 """Agents are ranked only against those that had as much help."""
 
 
@@ -43,7 +43,7 @@ class Result:
     env_id: str = ""
     """For a trained policy, the ID whose observations and action scale it was given."""
     observation: str = ""
-    """For a trained policy, "summary" or "raw"."""
+    """For a trained policy, "statistics", "summary" or "raw"."""
     checkpoint_curves: Floats | None = None
     """For several checkpoints, the mean curve of each."""
     algorithm: str = ""
@@ -82,14 +82,21 @@ class Result:
 
     @property
     def league(self) -> str:
-        return LEAGUES[2 if "market" in self.needs else "gain" in self.needs]
+        helps = True, self.is_guided, "gain" in self.needs, "market" in self.needs
+        return [league for league, had in zip(LEAGUES, helps, strict=True) if had][-1]
+
+    @property
+    def is_guided(self) -> bool:
+        """Whether its observation held an algorithm's suggested price, as the summary of the v0 IDs does."""
+        return self.observation == "summary"
 
     @property
     def conditions(self) -> str:
         """What tables say beside the figures."""
+        told = [*["guided"] * self.is_guided, *(NEEDS[need] for need in self.needs)]
         several = f"interval over {self.checkpoints} checkpoints" * (self.checkpoints > 1)
         clipped = f"{100 * self.clipped:.3g}% of prices clipped" * (self.clipped > 0)
-        return ", ".join(filter(None, [*(NEEDS[need] for need in self.needs), self.mode, several, clipped]))
+        return ", ".join(filter(None, [*told, self.mode, several, clipped]))
 
     def ratio_to(self, other: "Result") -> Ratio:
         """Mean regret as a ratio to `other`'s, on the same runs, with a paired bootstrap interval."""

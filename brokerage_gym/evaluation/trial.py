@@ -15,9 +15,10 @@ from brokerage_gym.basics.seeding import derive_seed
 from brokerage_gym.evaluation.agent_runner import Progress, Runs, play_agent
 from brokerage_gym.evaluation.policy_runner import play_policy
 from brokerage_gym.evaluation.result import Result
+from brokerage_gym.evaluation.shared_state import SharedState
 from brokerage_gym.game.games import Games, first_market_keys
 from brokerage_gym.loading.entrants import Entrant, Player
-from brokerage_gym.loading.freezing import freeze, shared_state
+from brokerage_gym.loading.freezing import freeze
 from brokerage_gym.loading.policies import Policy
 from brokerage_gym.markets import Market, MarketLike, market_label, resolve_market
 from brokerage_gym.markets.tables import Source, draw_market, is_drawn_in_python
@@ -78,7 +79,7 @@ class Trial:
     ) -> None:
         """Add a player's runs to the totals, and refuse one that carries what it learns from run to run."""
         is_watched = not (player.is_kernel or isinstance(player.example, Policy) or self.runs == 1)
-        before, first_run = shared_state(player.example) if is_watched else {}, np.zeros(0)
+        shared, first_run = SharedState(player.example) if is_watched else None, np.zeros(0)
         for batch, runs in self._played_batches(player, feedback, progress):
             first_run = first_run if batch.start else runs.curves[0]
             own, markets = outcomes[batch], runs.games.tables.summaries(slice(None))
@@ -87,12 +88,12 @@ class Trial:
             own["clipped"] += runs.games.records["clipped"]
             for name in ("density_bound", "mean", "optimal_gain"):
                 own[name] = markets[name]
-        after = shared_state(player.example) if is_watched else {}
         # A log or a cache is harmless. It is harmful if the first run would now go differently.
-        if changed := [name for name in after if after[name] != before.get(name)]:
+        if shared is not None and (changed := shared.changed()):
             twin = pickle.loads(frozen) if (frozen := freeze(player)) else player
             ((_, again),) = replace(self, runs=1)._played_batches(twin, feedback, None)
             if not np.array_equal(again.curves[0], first_run):
+                shared.roll_back()
                 raise InputError(
                     f"the runs of {type(player.example).__name__} share {' and '.join(changed)}, so one "
                     "affects the next. Create such state in reset(), and take all randomness from its rng"

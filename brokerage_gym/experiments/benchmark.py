@@ -4,6 +4,7 @@ import contextlib
 import os
 from dataclasses import asdict, dataclass
 
+from brokerage_gym.agents.catalogue import RIVALS
 from brokerage_gym.basics.files import write_text
 from brokerage_gym.evaluation.trial import Trial
 from brokerage_gym.experiments.folder import open_folder
@@ -45,7 +46,7 @@ def benchmark(
     wrappers: Wrappers | None = None,
     progress: Progress | None = None,
 ) -> Benchmark:
-    """Score agents on suite v1. The baselines always run too.
+    """Score agents on suite v1. The baselines always run too, and with two bits so does `median`.
 
     Args:
         agents: anything that `evaluate` takes, in a list or a dict of labels. By default, all built-in ones.
@@ -70,7 +71,7 @@ def benchmark(
     outcome.enter(agents, options)
     entered = {(entrant.label, entrant.feedback) for entrant in outcome.entrants}
     for model in sorted({model for _, model in entered}):
-        if missing := [name for name in suite.baselines[model] if (name, model) not in entered]:
+        if missing := [name for name in RIVALS[model] if (name, model) not in entered]:
             outcome.enter(missing, Options(model))
 
     settings = {"suite": suite.name, "seed": trials[0].seed, "definition": asdict(suite)}

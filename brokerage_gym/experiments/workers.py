@@ -1,14 +1,18 @@
 """Where cells are played: in this process, in local workers or on a Dask cluster."""
 
 import contextlib
+import multiprocessing
 import os
 import pickle
 import signal
+import threading
 import traceback
 from collections.abc import Iterator
 from concurrent import futures
 from dataclasses import dataclass
 from typing import Any
+
+from joblib.externals import loky
 
 from brokerage_gym.basics.checks import InputError, require_extra, whole_number
 from brokerage_gym.evaluation.agent_runner import Progress
@@ -20,6 +24,7 @@ from brokerage_gym.loading.imports import OwnImports
 
 MAX_JOBS = 1024
 _PATIENCE = 60  # seconds for which a cluster may have lost all its workers
+_THREAD = threading.local()
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,34 +100,45 @@ class Workers(contextlib.ExitStack):
                 yield from self._play_in_pool([cell for cell in left if cell.entrant is entrant], frozen)
 
     def _submit(self, *arguments: Any) -> Any:
-        if self._pool is None:
-            self._pool = self._start_locally() if self._scheduler is None else self._connect(self._scheduler)
-        return self._pool.submit(_play_frozen, *arguments)
-
-    def _start_locally(self) -> Any:
-        from joblib.externals import loky
-
-        jobs = loky.cpu_count() if self._jobs == -1 else self._jobs
-        threads = os.environ.get("OMP_NUM_THREADS", str(max(loky.cpu_count() // jobs, 1)))
-        deaf = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
-        pool = loky.ProcessPoolExecutor(jobs, timeout=_PATIENCE, env={"OMP_NUM_THREADS": threads}, **deaf)
-        self.callback(pool.shutdown, kill_workers=True)
-        return pool
+        if self._pool is None and self._scheduler is not None:
+            self._pool = self._connect(self._scheduler)
+        elif self._pool is None:
+            self._pool = _new_pool(self._jobs)
+            self.callback(self._pool.shutdown, kill_workers=True)
+        return self._pool.submit(_play_frozen if self._scheduler is None else _play_in_child, *arguments)
 
     def _connect(self, address: str) -> Any:
         import distributed
 
         client = self.enter_context(distributed.Client(address, set_as_default=False))
         # A cluster that has no workers yet may be waiting for them in a queue.
-        self._cluster, self._deaths = client if client.nthreads() else None, (distributed.KilledWorker,)
+        self._cluster = client if client.nthreads() else None
+        self._deaths = (futures.BrokenExecutor, distributed.KilledWorker)
         return client.get_executor(pure=False)
 
 
+def _new_pool(jobs: int) -> Any:
+    jobs = loky.cpu_count() if jobs == -1 else jobs
+    threads = os.environ.get("OMP_NUM_THREADS", str(max(loky.cpu_count() // jobs, 1)))
+    deaf = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
+    return loky.ProcessPoolExecutor(jobs, timeout=_PATIENCE, env={"OMP_NUM_THREADS": threads}, **deaf)
+
+
+def _play_in_child(*arguments: Any) -> Any:
+    """Each thread of a Dask worker plays in a process of its own, so no agent can kill the worker."""
+    multiprocessing.current_process().daemon = False  # A daemon may have no children.
+    _THREAD.pool = getattr(_THREAD, "pool", None) or _new_pool(1)
+    try:
+        return _THREAD.pool.submit(_play_frozen, *arguments).result()
+    except futures.BrokenExecutor:
+        _THREAD.pool = None
+        raise futures.BrokenExecutor from None
+
+
 def _play_frozen(entrant: bytes, trial: Trial, folder: str) -> Result | Failure:
-    with OwnImports().active(), contextlib.ExitStack() as leave:
-        if os.path.isdir(folder):
-            leave.callback(os.chdir, os.getcwd())
-            os.chdir(folder)
+    if os.path.isdir(folder):
+        os.chdir(folder)
+    with OwnImports().active():
         return _play(pickle.loads(entrant), trial, None)
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import glob
+import itertools
 import os
 import reprlib
 from collections.abc import Callable
@@ -13,7 +14,9 @@ from typing import Any, cast
 from brokerage_gym.agents.base import Agent, check_agent
 from brokerage_gym.agents.catalogue import BUILT_IN, make_agent
 from brokerage_gym.agents.episode import fresh_copy
-from brokerage_gym.agents.trained import TrainedPolicy
+from brokerage_gym.agents.learned import LEARNED_FORMAT, LearnedPolicy
+from brokerage_gym.agents.parts.network import open_policy
+from brokerage_gym.agents.trained import GUIDED_FORMAT, TrainedPolicy
 from brokerage_gym.basics.checks import InputError, call_checked, one_of
 from brokerage_gym.game.feedback import FEEDBACK_MODELS, agreed_feedback
 from brokerage_gym.loading.imports import OwnImports
@@ -22,7 +25,8 @@ from brokerage_gym.loading.sb3_models import is_sb3, load_model, sb3_policy
 from brokerage_gym.loading.sb3_player import Sb3Player
 from brokerage_gym.loading.specs import agent_label, is_built_in, parse_spec
 
-_MODEL_ARGUMENTS = ("env_id", "deterministic", "vecnormalize")
+_POLICY_FORMATS = {GUIDED_FORMAT: TrainedPolicy, LEARNED_FORMAT: LearnedPolicy}
+_MODEL_ARGUMENTS = ("env_id", "deterministic", "vecnormalize", "wrappers")
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,12 @@ class Player:
     def is_kernel(self) -> bool:
         """Whether none of the user's code runs while it plays."""
         return self.factory is None and getattr(self.example, "runs_compiled", False)
+
+    def in_mode(self, deterministic: bool) -> "Player":
+        """Unless it has one."""
+        if isinstance(self.example, Policy) and self.example.deterministic is None:
+            return replace(self, example=replace(self.example, deterministic=deterministic))
+        return self
 
     def at_home(self) -> contextlib.AbstractContextManager[None]:
         return self.imports.active() if self.imports else contextlib.nullcontext()
@@ -85,7 +95,10 @@ class Entrant:
 
 
 def load_entrants(spec: Any, options: Options, label: str | None = None) -> list[Entrant]:
-    """`spec` under the options' feedback model, or else under each one that it can play."""
+    """`spec` under the options' feedback model, or else under each one that it can play.
+
+    A policy that has no mode is entered twice: deterministic, and then sampled.
+    """
     label, feedback = agent_label(spec) if label is None else label, options.feedback
     if feedback is None and is_built_in(spec):
         models = [model for model, agents in BUILT_IN.items() if parse_spec(spec)[0] in agents]
@@ -98,12 +111,17 @@ def load_entrants(spec: Any, options: Options, label: str | None = None) -> list
             f"a list makes one result from checkpoints of one agent, but {agent_label(spec)} are different "
             "agents. Evaluate each by itself"
         )
-    if any(player.conditions != players[0].conditions for player in players):
+    rows = {label: tuple(player.in_mode(True) for player in players)}
+    if all(player.in_mode(True) is not player for player in players):
+        rows[f"{label} (sampled)"] = tuple(player.in_mode(False) for player in players)
+    if any(player.conditions != rows[label][0].conditions for player in rows[label]):
         raise InputError("the checkpoints of one result must share their env ID, observation, mode and needs")
     digests = " ".join(player.imports.digest() for player in players if player.imports)
     stamp = f"{spec} {players[0].conditions}" if is_built_in(spec) else digests
     models = [feedback] if feedback else list(FEEDBACK_MODELS)
-    return [Entrant(label, model, players, is_built_in(spec), stamp) for model in models]
+    return [
+        Entrant(name, model, row, is_built_in(spec), stamp) for model in models for name, row in rows.items()
+    ]
 
 
 def _players(spec: Any, options: Options) -> list[Player]:
@@ -117,15 +135,19 @@ def _players(spec: Any, options: Options) -> list[Player]:
     target, kwargs = parse_spec(os.fspath(spec))
     file, _, name = target.rpartition(":")
     if file.endswith(".py"):
-        return [_from_agent_file(path, name, kwargs, options) for path in _matching(file)]
+        choices = [_matching(value) if isinstance(value, str) else [value] for value in kwargs.values()]
+        calls = [dict(zip(kwargs, values, strict=True)) for values in itertools.product(*choices)]
+        return [
+            _from_agent_file(Path(path), name, call, options) for path in _matching(file) for call in calls
+        ]
     if target.endswith(".py"):
         raise InputError(f"name the agent in the file, as in {target}:MyAgent")
     if target.lower().endswith(".zip"):
         own = replace(options, **{one_of("argument", key, _MODEL_ARGUMENTS): kwargs[key] for key in kwargs})
-        return [Player(sb3_policy(load_model(path), own, path)) for path in _matching(target)]
+        return [Player(sb3_policy(load_model(path), own, path)) for path in map(Path, _matching(target))]
     options = replace(options, deterministic=kwargs.get("deterministic", options.deterministic))
     if target.endswith(".npz"):
-        agents = [call_checked(target, partial(TrainedPolicy, path), **kwargs) for path in _matching(target)]
+        agents = [call_checked(target, _exported(path), **kwargs) for path in _matching(target)]
         return [_from_object(agent, options) for agent in agents]
     for model in (Path(f"{target}.zip"), Path(target, "model.zip")):
         if not is_built_in(target) and model.is_file():
@@ -133,8 +155,14 @@ def _players(spec: Any, options: Options) -> list[Player]:
     return [_from_object(make_agent(target, options.feedback, **kwargs), options)]
 
 
-def _matching(pattern: str) -> list[Path]:
-    return list(map(Path, [pattern] if Path(pattern).exists() else sorted(glob.glob(pattern)) or [pattern]))
+def _matching(pattern: str) -> list[str]:
+    """The files that a pattern names, or else the text itself."""
+    return [pattern] if os.path.exists(pattern) else sorted(glob.glob(pattern)) or [pattern]
+
+
+def _exported(path: str) -> Callable[..., Agent]:
+    with open_policy(path, *_POLICY_FORMATS) as arrays:
+        return partial(_POLICY_FORMATS[int(arrays["format"])], path)
 
 
 def _from_agent_file(path: Path, name: str, kwargs: dict[str, Any], options: Options) -> Player:

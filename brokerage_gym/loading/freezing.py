@@ -2,10 +2,9 @@
 
 import contextlib
 import functools
-import inspect
 import io
+import pickle
 import sys
-import zlib
 from collections.abc import Callable
 from types import FunctionType
 from typing import Any
@@ -18,32 +17,26 @@ from brokerage_gym.loading.imports import is_users
 
 def freeze(value: Any) -> bytes | None:
     """None if `value` holds something that cannot leave this process, such as a lock or an open file."""
-    with PROCESS_LOCK, contextlib.ExitStack() as undo, contextlib.suppress(Exception):
-        _Freezer(file := io.BytesIO(), undo).dump(value)
-        return file.getvalue()
+    with contextlib.suppress(Exception):  # Pickling can raise anything.
+        pickle.loads(frozen := pickled(value))
+        return frozen
     return None
 
 
-def shared_state(agent: Any) -> dict[str, int]:
-    """A checksum of each variable of `agent`, its classes and their methods, with all that it leads to."""
-    variables = dict(vars(agent))
-    for kind in filter(_is_users_own, type(agent).__mro__):
-        for name, value in vars(kind).items():
-            if inspect.isfunction(function := getattr(value, "__func__", value)):
-                used = function.__globals__.keys() & function.__code__.co_names
-                variables |= {key: function.__globals__[key] for key in sorted(used - {kind.__name__})}
-                variables[f"what {name}() uses"] = function
-            elif not name.startswith("__"):
-                variables[f"{kind.__name__}.{name}"] = value
-    return {name: zlib.crc32(freeze(value) or b"") for name, value in variables.items()}
+def pickled(value: Any, ignores: Callable[[Any], bool] = lambda value: False) -> bytes:
+    with PROCESS_LOCK, contextlib.ExitStack() as undo:
+        _Freezer(file := io.BytesIO(), undo, ignores).dump(value)
+        return file.getvalue()
 
 
 class _Freezer(cloudpickle.Pickler):  # type: ignore[misc]
-    def __init__(self, file: io.BytesIO, undo: contextlib.ExitStack) -> None:
+    def __init__(self, file: io.BytesIO, undo: contextlib.ExitStack, ignores: Callable[[Any], bool]) -> None:
         super().__init__(file)
-        self._undo = undo
+        self._undo, self._ignores = undo, ignores
 
     def reducer_override(self, value: Any) -> Any:
+        if self._ignores(value):
+            return tuple, ()
         home = sys.modules.get(value.__module__) if isinstance(value, type | FunctionType) else None
         if home and is_users(home) and home.__name__ not in cloudpickle.list_registry_pickle_by_value():
             cloudpickle.register_pickle_by_value(home)

@@ -14,7 +14,7 @@ from brokerage_gym.basics.checks import InputError, one_of
 from brokerage_gym.basics.randomness import PROCESS_LOCK
 
 # Never the user's own code, even where they are installed from a checkout.
-_FRAMEWORKS = (
+FRAMEWORKS = (
     "brokerage_gym",
     "gymnasium",
     "numba",
@@ -42,7 +42,7 @@ def users_modules() -> dict[str, ModuleType]:
 
 @functools.cache
 def _is_users_path(name: str, path: str) -> bool:
-    is_source = bool(path) and Path(path).suffix in (".py", "") and name.partition(".")[0] not in _FRAMEWORKS
+    is_source = bool(path) and Path(path).suffix in (".py", "") and name.partition(".")[0] not in FRAMEWORKS
     return is_source and not any(map(_holds_libraries, Path(path).parents))
 
 

@@ -1,6 +1,7 @@
 """`Policy`: anything with Stable-Baselines3's `predict`, together with the env that it was trained on."""
 
-import functools
+import inspect
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +10,7 @@ import gymnasium as gym
 
 from brokerage_gym.basics.checks import InputError, one_of, optional_flag
 from brokerage_gym.envs.ids import ENV_IDS
-from brokerage_gym.envs.training import OBSERVATIONS
+from brokerage_gym.envs.observations import SUMMARIES
 from brokerage_gym.game.feedback import FEEDBACK_MODELS, agreed_feedback
 
 Wrappers = Sequence[Callable[[Any], Any]]
@@ -27,15 +28,14 @@ class Options:
     vecnormalize: Any = None
 
     def __post_init__(self) -> None:
-        for name, choices in {
-            "feedback": FEEDBACK_MODELS,
-            "env_id": ENV_IDS,
-            "observation": OBSERVATIONS,
-        }.items():
+        known = {"feedback": FEEDBACK_MODELS, "env_id": ENV_IDS, "observation": [*SUMMARIES, "raw"]}
+        for name, choices in known.items():
             if getattr(self, name) is not None:
                 one_of(name, getattr(self, name), choices)  # type: ignore[arg-type]
         if self.env_id is not None:
             self.feedback = agreed_feedback(self.feedback, ENV_IDS[self.env_id].feedback, self.env_id)
+        if not isinstance(self.vecnormalize, str | os.PathLike | None):
+            raise InputError(f"vecnormalize must be a path or 'none', not {self.vecnormalize!r}")
         optional_flag("deterministic", self.deterministic)
         if not isinstance(self.wrappers, list | tuple | None) or not all(map(callable, self.wrappers or ())):
             raise InputError(f"wrappers must be a list of functions that wrap an env, not {self.wrappers!r}")
@@ -46,33 +46,45 @@ class Policy:
     model: Any
     env_id: str
     observation: str
-    deterministic: bool
+    deterministic: bool | None
+    """None until it is entered, if neither the user nor the model's file gives a mode."""
     wrappers: Wrappers = ()
 
     @property
     def feedback(self) -> str:
         return ENV_IDS[self.env_id].feedback
 
-    @property
-    def env_kwargs(self) -> dict[str, Any]:
-        return {"observation": self.observation} if ENV_IDS[self.env_id].observations else {}
+    def make_env(self, make: Callable[..., Any] = gym.make, **settings: Any) -> Any:
+        settings |= {"observation": self.observation} if ENV_IDS[self.env_id].observations else {}
+        # Given the ID, Gymnasium would advise the user to upgrade a v0 env that they did not ask for.
+        return make(gym.spec(self.env_id), **settings)
 
     def wrap(self, env: Any) -> Any:
-        return functools.reduce(lambda inner, wrapper: wrapper(inner), self.wrappers, env)
+        for wrapper in self.wrappers:
+            env = wrapper(env)
+            if isinstance(env, gym.wrappers.NormalizeObservation) and env.update_running_mean:
+                raise InputError(
+                    "NormalizeObservation needs training's obs_rms, and update_running_mean = False"
+                )
+        return env
 
 
 def as_policy(model: Any, options: Options) -> Policy:
     """`model` on the one env that fits `options` and its spaces, if it has any. It is never a guess."""
-    name, own = (
-        type(model).__name__,
-        [getattr(model, f"{kind}_space", None) for kind in ("observation", "action")],
-    )
+    name = type(model).__name__
+    own = getattr(model, "observation_space", None), getattr(model, "action_space", None)
+    try:
+        inspect.signature(model.predict).bind(None, state=None, episode_start=None, deterministic=True)
+    except TypeError:
+        raise InputError(
+            f"{name}.predict must take (observation, state, episode_start, deterministic)"
+        ) from None
     fitting, cause = [], f"it observes {own[0]} and acts in {own[1]}"
     for env_id in [options.env_id] if options.env_id else ENV_IDS:
         for observation in ENV_IDS[env_id].observations or ["raw"]:
-            policy = Policy(model, env_id, observation, bool(options.deterministic), options.wrappers or ())
+            policy = Policy(model, env_id, observation, options.deterministic, options.wrappers or ())
             try:
-                env = policy.wrap(gym.make(env_id, horizon=1, **policy.env_kwargs))
+                env = policy.wrap(policy.make_env(horizon=1))
             except Exception as error:  # A wrapper may suit only some of the envs.
                 cause = f"a wrapper failed with {type(error).__name__}: {error}"
                 continue

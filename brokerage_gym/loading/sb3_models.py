@@ -152,27 +152,35 @@ def _statistics(policy: Policy, path: Path | None, given: Any) -> bytes | None:
     name, live = path or type(model).__name__, getattr(model, "_vec_normalize_env", None)
     if given is not None:
         return None if given == "none" else _read_statistics(Path(given), model)
-    if live is not None and live.norm_obs and was_normalized is False:
-        raise InputError(
-            f"{name} was not trained under VecNormalize, but its env has one. Give vecnormalize='none'"
-        )
-    if live is not None or was_normalized is False or not getattr(model, "num_timesteps", was_normalized):
-        return None if live is None else pickle.dumps(live)
-    files = []
-    if path is not None:  # As save_model, CheckpointCallback and RL Zoo name them.
-        names = (
-            path.with_suffix(".vecnormalize.pkl").name,
-            re.sub(r"(\d+_steps).zip$", r"vecnormalize_\1.pkl", path.name),
-        )
-        files = [path.with_name(file) for file in names if file != path.name]
-        files.append(path.parent / policy.env_id / "vecnormalize.pkl")
-    for file in filter(Path.is_file, files):
+    is_trained = bool(getattr(model, "num_timesteps", was_normalized))
+    if live is None and (was_normalized is False or not is_trained):
+        return None
+    if live is not None:
+        # New statistics have seen no more than one reset.
+        if (
+            live.norm_obs
+            and is_trained
+            and (was_normalized is False or live.obs_rms.count < live.num_envs + 1)
+        ):
+            raise InputError(
+                f"{name} was not trained under its env's VecNormalize. Give vecnormalize= a file or 'none'"
+            )
+        return pickle.dumps(live)
+    for file in filter(Path.is_file, _documented_files(path, policy) if path else ()):
         return _read_statistics(file, model)
     how = "as in 'model.zip(vecnormalize=FILE.pkl)'" if path else "or pass the path of the model's file"
     raise InputError(
         f"{name} {'was' if was_normalized else 'may have been'} trained under VecNormalize, and has no "
         f"statistics. Name their file with vecnormalize=, {how}. If it needs none, give vecnormalize='none'"
     )
+
+
+def _documented_files(path: Path, policy: Policy) -> list[Path]:
+    """As `save_model`, `CheckpointCallback` and RL Zoo name them."""
+    has_trained_on = getattr(policy.model, RECORD, None) and "updates" not in _record(policy.model)
+    own = [] if has_trained_on else [path.with_suffix(".vecnormalize.pkl")]
+    checkpoint, matches = re.subn(r"(\d+_steps).zip$", r"vecnormalize_\1.pkl", path.name)
+    return [*own, *[path.with_name(checkpoint)] * matches, path.parent / policy.env_id / "vecnormalize.pkl"]
 
 
 def _read_statistics(path: Path, model: Any) -> bytes:

@@ -8,14 +8,11 @@ import numpy as np
 
 from brokerage_gym.markets.held_out import TEST_PRIORS
 from brokerage_gym.markets.market import Market
-from brokerage_gym.markets.smooth import draw_smooth
-from brokerage_gym.markets.wide import draw_wide
+from brokerage_gym.markets.smooth import SMOOTH
+from brokerage_gym.markets.wide import WIDE
 
-PRIORS: dict[str, Callable[[np.random.Generator], Market]] = {
-    "smooth": draw_smooth,
-    "wide": draw_wide,
-    **TEST_PRIORS,
-}
+COMPILED_PRIORS = {"smooth": SMOOTH, "wide": WIDE}
+PRIORS: dict[str, Callable[[np.random.Generator], Market]] = {**COMPILED_PRIORS, **TEST_PRIORS}
 
 
 @runtime_checkable

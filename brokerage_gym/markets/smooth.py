@@ -1,4 +1,4 @@
-"""The default prior. It is compiled, because a vector env draws thousands of markets at once."""
+"""The default prior."""
 
 import math
 
@@ -7,19 +7,11 @@ import numpy as np
 from brokerage_gym.basics.arrays import Floats, Integers, Keys
 from brokerage_gym.basics.jit import compiled, subroutine
 from brokerage_gym.basics.streams import uniform
-from brokerage_gym.markets.market import Market
-from brokerage_gym.markets.table import fill_table, table_size
+from brokerage_gym.markets.compiled_prior import CompiledPrior
+from brokerage_gym.markets.table import fill_table
 
 BINS = 64
-TABLE_SIZE = table_size(BINS + 1, BINS)
 _NARROWEST, _WIDEST = 0.02, 0.6
-
-
-def new_workspace() -> Floats:
-    """Rows for the knots, the (absent) atoms, the masses and one bump."""
-    workspace = np.zeros((4, BINS + 1))
-    workspace[0] = np.linspace(0.0, 1.0, BINS + 1)
-    return workspace
 
 
 @subroutine
@@ -41,23 +33,21 @@ def _add_bump(masses: Floats, bump: Floats, key: np.uint64, position: int) -> No
         masses[cell] += weight / total * bump[cell]
 
 
+@subroutine
+def fill_one_smooth(table: Floats, key: np.uint64, workspace: Floats) -> None:
+    knots, no_atoms, masses, bump = workspace[0][: BINS + 1], workspace[1], workspace[2], workspace[3]
+    for knot in range(BINS + 1):
+        knots[knot], masses[knot] = knot / BINS, 0.0
+    for number in range(1 + int(3 * uniform(key, 0))):
+        _add_bump(masses, bump, key, 1 + 4 * number)
+    fill_table(table, knots, no_atoms, masses)
+
+
 @compiled
-def fill_smooth(tables: Floats, slots: Integers, keys: Keys, workspace: Floats) -> None:
-    """Draw a mixture of one to three bumps into each slot, from that slot's key."""
-    masses = workspace[2]
+def _fill_smooth(tables: Floats, starts: Integers, slots: Integers, keys: Keys, workspace: Floats) -> None:
     for slot in slots:
-        for cell in range(BINS):
-            masses[cell] = 0.0
-        for bump in range(1 + int(3 * uniform(keys[slot], 0))):
-            _add_bump(masses, workspace[3], keys[slot], 1 + 4 * bump)
-        fill_table(tables[slot * TABLE_SIZE :], workspace[0], workspace[1], masses)
+        fill_one_smooth(tables[starts[slot] :], keys[slot], workspace)
 
 
-def smooth_market(key: np.uint64) -> Market:
-    table = np.empty(TABLE_SIZE)
-    fill_smooth(table, np.zeros(1, np.int64), np.array([key], np.uint64), new_workspace())
-    return Market(table)
-
-
-def draw_smooth(rng: np.random.Generator) -> Market:
-    return smooth_market(rng.integers(2**64, dtype=np.uint64))
+SMOOTH = CompiledPrior(_fill_smooth, BINS + 1, workspace_rows=4)
+"""A mixture of one to three bumps."""

@@ -47,6 +47,11 @@ def summary_of(table: Floats) -> Record:
     return table[:SUMMARY_SIZE].view(SUMMARY)[0]
 
 
+def copy_table(values: Floats) -> Floats:
+    """The table that `values` starts with."""
+    return values[: table_size(int(summary_of(values)["knots"]), int(summary_of(values)["columns"]))].copy()
+
+
 def unpack(table: Floats) -> tuple[Floats, Record]:
     """The knots, and their CDF rows."""
     count = int(summary_of(table)["knots"])
@@ -66,6 +71,11 @@ def _column(table: Floats, index: int) -> Record:
 @inlined
 def _first_knot(table: Floats) -> int:
     return SUMMARY_SIZE + _COLUMN_SIZE * int(summary(table).columns)
+
+
+@inlined
+def knot_at(table: Floats, knot: int) -> float:
+    return float(table[_first_knot(table) + knot])
 
 
 @inlined
@@ -120,9 +130,9 @@ def locate(table: Floats, price: float, guess: int) -> int:
 
 
 @inlined
-def _cdf(table: Floats, price: float, knot: int) -> tuple[float, float, float]:
+def cdf_parts(table: Floats, price: float, knot: int) -> tuple[float, float, float]:
     """P[V < p], P[V ≤ p] and E[(p − V)⁺], where `knot` locates p."""
-    row, past = _cdf_row(table, knot), price - table[_first_knot(table) + knot]
+    row, past = _cdf_row(table, knot), price - knot_at(table, knot)
     up_to = row.up_to + row.density * past
     return row.below if past == 0.0 else up_to, up_to, row.integral + 0.5 * (row.up_to + up_to) * past
 
@@ -130,7 +140,7 @@ def _cdf(table: Floats, price: float, knot: int) -> tuple[float, float, float]:
 @inlined
 def expected_gain(table: Floats, price: float, knot: int) -> float:
     """ρ(p) = 2·P[V ≤ p]·E[(V − p)⁺] + 2·P[V ≥ p]·E[(p − V)⁺], where `knot` locates p."""
-    below, up_to, shortfall = _cdf(table, price, knot)
+    below, up_to, shortfall = cdf_parts(table, price, knot)
     excess = summary(table).mean - price + shortfall
     return float(max(2.0 * (up_to * excess + (1.0 - below) * shortfall), 0.0))
 
@@ -238,7 +248,7 @@ def prices_to_gains(table: Floats, prices: Floats) -> None:
 def prices_to_cdf(table: Floats, prices: Floats) -> None:
     for index in range(len(prices)):
         price = on_price_grid(prices[index])
-        _, up_to, _ = _cdf(table, price, locate(table, price, 0))
+        _, up_to, _ = cdf_parts(table, price, locate(table, price, 0))
         prices[index] = min(up_to, 1.0) if prices[index] >= 0.0 else 0.0
 
 

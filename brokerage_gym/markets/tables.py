@@ -7,10 +7,9 @@ import numpy as np
 
 from brokerage_gym.basics.arrays import Array, Floats, Integers, Keys, OwnsArrays
 from brokerage_gym.basics.checks import InputError
-from brokerage_gym.markets import smooth
 from brokerage_gym.markets.market import Market
-from brokerage_gym.markets.priors import NamedPrior, Prior
-from brokerage_gym.markets.table import SUMMARY, SUMMARY_SIZE
+from brokerage_gym.markets.priors import COMPILED_PRIORS, NamedPrior, Prior
+from brokerage_gym.markets.table import SUMMARY, SUMMARY_SIZE, copy_table
 
 Source = Market | Prior
 
@@ -37,20 +36,22 @@ class MarketTables(OwnsArrays, ABC):
 
 
 def is_drawn_in_python(source: Source) -> bool:
-    return not isinstance(source, Market) and source != NamedPrior("smooth")
+    return not isinstance(source, Market) and not (
+        isinstance(source, NamedPrior) and source.kind in COMPILED_PRIORS
+    )
 
 
 def tables_for(source: Source, size: int) -> MarketTables:
-    if is_drawn_in_python(source):
-        return DrawnTables([source] * size)
-    return _OneTable(source, size) if isinstance(source, Market) else _SmoothTables(size)
+    if isinstance(source, NamedPrior) and source.kind in COMPILED_PRIORS:
+        return _CompiledTables(source, size)
+    return _OneTable(source, size) if isinstance(source, Market) else DrawnTables([source] * size)
 
 
 def draw_market(source: Source, key: np.uint64) -> Market:
     if isinstance(source, Market):
         return source
-    if not is_drawn_in_python(source):
-        return smooth.smooth_market(key)
+    if isinstance(source, NamedPrior) and source.kind in COMPILED_PRIORS:
+        return COMPILED_PRIORS[source.kind].market(key)
     market = source(np.random.Generator(np.random.PCG64(int(key))))
     if not isinstance(market, Market):
         raise InputError(f"a prior must return a Market, but {source!r} returned {market!r}")
@@ -69,19 +70,19 @@ class _OneTable(MarketTables):
         return self._market
 
 
-class _SmoothTables(MarketTables):
+class _CompiledTables(MarketTables):
     """Drawn in place by a kernel."""
 
-    def __init__(self, size: int) -> None:
-        self.values, self.sources = np.zeros(size * smooth.TABLE_SIZE), [NamedPrior("smooth")] * size
-        self.starts = np.arange(size, dtype=np.int64) * smooth.TABLE_SIZE
-        self._workspace = smooth.new_workspace()
+    def __init__(self, source: NamedPrior, size: int) -> None:
+        prior, self._kind, self.sources = COMPILED_PRIORS[source.kind], source.kind, [source] * size
+        self.values, self._workspace = np.zeros(size * prior.table_size), prior.new_workspace()
+        self.starts = np.arange(size, dtype=np.int64) * prior.table_size
 
     def draw(self, slots: Integers, keys: Keys) -> None:
-        smooth.fill_smooth(self.values, slots, keys, self._workspace)
+        COMPILED_PRIORS[self._kind].fill(self.values, self.starts, slots, keys, self._workspace)
 
     def market(self, slot: int) -> Market:
-        return Market(self.values[self.starts[slot] :][: smooth.TABLE_SIZE].copy())
+        return Market(copy_table(self.values[self.starts[slot] :]))
 
 
 class DrawnTables(MarketTables):

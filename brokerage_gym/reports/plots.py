@@ -111,9 +111,9 @@ def draw_log_curves(axes: Axes, results: list[Result], styles: Styles) -> None:
 
 def add_legend(axes: Axes, results: list[Result], styles: Styles) -> None:
     keys = []
-    for agent in dict.fromkeys(result.agent for result in results if result.mean > 0):
+    for agent, is_guided in {result.agent: result.is_guided for result in results if result.mean > 0}.items():
         # The leading space keeps a name that starts with an underscore in the legend.
-        name = f" {agent if len(agent) <= 36 else '…' + agent[-35:]}"
+        name = f" {agent if len(agent) <= 36 else '…' + agent[-35:]}" + " (guided)" * is_guided
         keys.append(Line2D([], [], label=name, **styles[agent]))
         keys[-1].set_markevery(None)
     for anytime in {

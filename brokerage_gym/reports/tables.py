@@ -13,7 +13,7 @@ from brokerage_gym.evaluation.result import Result
 
 _IDENTITY = ("agent", "feedback", "market", "horizon")
 _SUMMARY = ("runs", "regret_mean", "ci_low", "ci_high", "paper_bound", "realized_regret_mean", "clipped")
-_CONDITIONS = ("told", "mode", "env_id", "observation", "checkpoints", "seed")
+_CONDITIONS = ("told", "mode", "env_id", "observation", "checkpoints", "seed", "league")
 
 
 def write_results(folder: Path, results: list[Result]) -> None:
@@ -24,7 +24,7 @@ def write_results(folder: Path, results: list[Result]) -> None:
             *(result.runs, result.mean, *result.interval, paper_bound(result)),
             *(float(result.realized_regret.mean()), result.clipped),
             *(" ".join(result.needs), result.mode, result.env_id, result.observation),
-            *(result.checkpoints, result.seed),
+            *(result.checkpoints, result.seed, result.league),
         ]
         for result in results
     )

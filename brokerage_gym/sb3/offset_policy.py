@@ -14,10 +14,11 @@ from stable_baselines3.common.torch_layers import FlattenExtractor
 from stable_baselines3.common.type_aliases import PyTorchObs
 
 from brokerage_gym.agents.guidance import COMMON_FEATURES, ERROR_SHIFT, GUIDANCE
-from brokerage_gym.agents.trained import NOISE, TrainedPolicy
+from brokerage_gym.agents.parts.clock import shows_whole_rounds
+from brokerage_gym.agents.parts.network import write_policy
+from brokerage_gym.agents.trained import GUIDED_FORMAT, NOISE
 from brokerage_gym.basics.checks import InputError
-from brokerage_gym.basics.files import replacing
-from brokerage_gym.loading.policies import Options
+from brokerage_gym.loading.policies import Options, Wrappers
 from brokerage_gym.loading.sb3_models import sb3_policy
 
 
@@ -40,7 +41,7 @@ class OffsetPolicy(ActorCriticPolicy):
             raise InputError(
                 "OffsetPolicy needs a BrokerageRL v0 ID's summary and action, unwrapped, and no use_sde"
             )
-        self._is_as_written = guide.is_as_written
+        self._layout = guide.features
         self.register_buffer("log_noise_scale", torch.tensor(float(self.log_std_init)))
 
     def _load_from_state_dict(self, state: dict[str, Any], prefix: str, *args: Any) -> None:
@@ -48,7 +49,7 @@ class OffsetPolicy(ActorCriticPolicy):
         super()._load_from_state_dict(state, prefix, *args)
 
     def forward(self, obs: torch.Tensor, deterministic: bool = False) -> Any:
-        if not self._is_as_written(obs[:1].cpu().numpy()):
+        if not shows_whole_rounds(obs[:1].cpu().numpy(), self._layout):
             raise InputError(
                 "an OffsetPolicy takes its price from the observation, so it takes no observation wrapper, "
                 "and VecNormalize only with norm_obs=False"
@@ -87,17 +88,25 @@ def _refuse_entropy_bonus(gradient: torch.Tensor) -> None:
         )
 
 
-def export_policy(model: BaseAlgorithm, path: str | os.PathLike[str]) -> None:
-    """Write an `OffsetPolicy` as plain arrays, which `TrainedPolicy` runs without torch."""
+def export_policy(
+    model: BaseAlgorithm, path: str | os.PathLike[str], wrappers: Wrappers | None = None
+) -> None:
+    """Write an `OffsetPolicy` as plain arrays, which `TrainedPolicy` runs without torch.
+
+    Arrays cannot hold a wrapper. `wrappers=[]` says that the model's change no observation or action.
+    """
     network: Any = model.policy
     kinds = type(network), type(network.features_extractor), getattr(network, "activation_fn", None)
-    if kinds != (OffsetPolicy, FlattenExtractor, torch.nn.ReLU) or network.log_noise_scale:
+    if kinds != (OffsetPolicy, FlattenExtractor, torch.nn.ReLU) or network.log_noise_scale or wrappers:
         raise InputError(
-            "only an OffsetPolicy with its default extractor, ReLU and log_std_init can be exported"
+            "only an unwrapped OffsetPolicy with its default extractor, ReLU and log_std_init can be exported"
         )
-    policy = sb3_policy(model, Options())
+    policy = sb3_policy(model, Options(wrappers=wrappers))
     linear = [*list(network.mlp_extractor.policy_net)[::2], network.action_net]
     layers = [(layer.weight.numpy(force=True), layer.bias.numpy(force=True)) for layer in linear]
-    with replacing(Path(path)) as draft:
-        TrainedPolicy.write(draft, layers, policy.env_id, policy.deterministic)
-        TrainedPolicy(draft)  # What cannot be read back is not written.
+    facts = {
+        "format": GUIDED_FORMAT,
+        "env_id": policy.env_id,
+        "deterministic": policy.deterministic is not False,
+    }
+    write_policy(Path(path), layers, **facts)

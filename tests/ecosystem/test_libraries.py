@@ -34,17 +34,17 @@ def test_video_recording(tmp_path, monkeypatch):
 def test_torchrl():
     names = run_documented("torchrl")
     rollout = names["rollout"]
-    assert rollout["observation"].shape == (8, 120, 46)
+    assert rollout["observation"].shape == (8, 120, 56)
     assert rollout["next", "terminated"].sum() == 16
     assert rollout["next", "reward"].max() <= 0
 
 
 def test_rl_zoo_trains_a_model_that_can_be_evaluated(tmp_path):
-    shared = ["--algo", "ppo", "--env", "BrokerageRL-twobit-v0", "--gym-packages", "brokerage_gym"]
-    train = ["-conf", str(ROOT / "train" / "zoo.yml"), "-n", "10000", "--eval-freq", "-1"]
+    shared = ["--algo", "ppo", "--env", "BrokerageRL-twobit-v1", "--gym-packages", "brokerage_gym"]
+    train = ["-conf", str(ROOT / "train" / "zoo.yml"), "-n", "400000", "--eval-freq", "-1"]
     for module, arguments in (("train", train), ("enjoy", ["-f", "logs", "-n", "20"])):
         subprocess.run(
             [sys.executable, "-m", f"rl_zoo3.{module}", *shared, *arguments], cwd=tmp_path, check=True
         )
     (model,) = tmp_path.glob("logs/ppo/*/*.zip")
-    assert bg.evaluate(model, deterministic=True, runs=64).mean < bg.evaluate("etc", runs=64).mean
+    assert bg.evaluate(model, runs=64).mean < bg.evaluate("constant", feedback="twobit", runs=64).mean

@@ -20,7 +20,7 @@ from brokerage_gym import Market
 def test_gymnasiums_checker_has_no_complaint(env_id):
     with warnings.catch_warnings():
         warnings.simplefilter("error")
-        check_env(gym.make(env_id))
+        check_env(gym.make(gym.spec(env_id)))
 
 
 def test_importing_the_package_is_light():

@@ -11,11 +11,11 @@ import brokerage_gym as bg
 
 
 @pytest.mark.parametrize("env_id", TRAINING_IDS)
-@pytest.mark.parametrize("observation", ["summary", "raw"])
+@pytest.mark.parametrize("observation", [None, "raw"])
 def test_sb3s_checker_has_no_complaint(env_id, observation):
     with warnings.catch_warnings():
         warnings.simplefilter("error")
-        check_env(gym.make(env_id, observation=observation))
+        check_env(gym.make(gym.spec(env_id), observation=observation))
 
 
 @pytest.mark.parametrize("feedback", ["full", "twobit"])
@@ -61,4 +61,5 @@ def test_following_the_suggestion_is_the_built_in_agent(feedback, name):
             return observations[:, :1], None
 
     followed = bg.evaluate(Follower(), env_id=f"BrokerageRL-{feedback}-v0", horizon=200, runs=64)
+    assert (followed.league, "guided" in repr(followed)) == ("guided", True)
     assert np.median(np.abs(followed.regret - bg.evaluate(name, horizon=200, runs=64).regret)) < 1e-4

@@ -79,6 +79,19 @@ def in_an_array():
     return Summing
 
 
+def in_a_memo():
+    class Memorising(bg.Agent):
+        first = {}  # noqa: RUF012
+
+        def act(self):
+            return self.first.get("seen", 0.5)
+
+        def observe(self, feedback):
+            self.first.setdefault("seen", feedback[0])
+
+    return Memorising
+
+
 def in_a_number():
     class Counting(bg.Agent):
         episodes = 0
@@ -102,12 +115,15 @@ def in_a_number():
         (in_a_default_argument, "history"),
         (from_the_factory, "log"),
         (in_an_array, "Summing.totals"),
+        (in_a_memo, "Memorising.first"),
         (in_a_number, "Counting.episodes"),
     ],
 )
 def test_state_that_outlives_a_run_is_refused_by_name(make, name):
-    with pytest.raises(bg.InputError, match=f"share .*{name}"):
-        bg.evaluate(make(), **TRIAL)
+    agent = make()
+    for _ in range(2):
+        with pytest.raises(bg.InputError, match=f"share .*{name}"):
+            bg.evaluate(agent, **TRIAL)
 
 
 def test_tables_logs_and_caches_keep_working():
@@ -147,6 +163,8 @@ GENERATORS = {
     "python": (lambda: {"deep": [random.Random(0)]}, lambda source: source["deep"][0].random()),
     "torch": (torch.Generator, lambda source: torch.rand(1, generator=source).item()),
     "scipy": (stats.uniform, lambda source: source.rvs()),
+    "spawning": (lambda: np.random.default_rng(0), lambda source: source.spawn(1)[0].random()),
+    "seeding": (lambda: random.seed(0), lambda source: random.random()),
     "global": (lambda: None, lambda source: random.random() / 2 + np.random.rand() / 2),  # noqa: NPY002
 }
 
@@ -166,6 +184,19 @@ def test_a_generator_made_in_init_gives_each_run_its_own_noise(kind, as_instance
     first, again = (bg.evaluate(Noisy() if as_instance else Noisy, **TRIAL).regret for _ in range(2))
     assert len(set(first)) == 16
     assert first.tolist() == again.tolist()
+
+
+def test_runs_may_draw_from_one_generator():
+    class Drawing(bg.Agent):
+        def __init__(self, source):
+            self.source = source
+
+        def act(self):
+            return self.source.random()
+
+    source = np.random.default_rng(0)
+    assert len(set(bg.evaluate(lambda: Drawing(source), **TRIAL).regret)) == 16
+    assert source.random() == np.random.default_rng(0).random(16 * 20 + 1)[-1]
 
 
 def test_a_factory_of_a_built_in_agent_is_called_for_each_run():
@@ -197,10 +228,12 @@ class Heir(Opening, bg.agents.Adaptive):
 
 class Owner(Opening, bg.Agent):
     def reset(self, horizon, rng):
-        self.inner = [bg.make_agent("adaptive")]
-        self.inner[0].reset(horizon, rng)
+        self.inner, self.episode = [], (horizon, rng)
 
     def act(self):
+        if not self.inner:
+            self.inner.append(bg.make_agent("adaptive"))
+            self.inner[0].reset(*self.episode)
         return self.sweep(self.inner[0].act())
 
     def observe(self, feedback):

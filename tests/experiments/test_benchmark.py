@@ -63,8 +63,8 @@ def test_suite_v1_is_pinned():
 def test_constant_and_random_come_last(everyone):
     for feedback in ("full", "twobit"):
         ranking = [score.agent for score in everyone[0].scores if score.feedback == feedback]
-        assert set(ranking[-3:-1]) == {"constant", "random"}
-        assert ranking[-1] == "oracle"
+        assert set(ranking[-4:-2]) == {"constant", "random"}
+        assert ranking[-2:] == ["ppo", "oracle"]  # Both are ranked apart.
 
 
 def test_scores_follow_from_the_per_run_file(everyone):

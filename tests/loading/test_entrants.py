@@ -52,7 +52,7 @@ def assert_is_the_constant(price):
 @pytest.fixture(params=["processes", "threads"])
 def cluster(request):
     distributed = pytest.importorskip("distributed")
-    sizes = {"processes": (2, 1), "threads": (1, 3)}[request.param]
+    sizes = {"processes": (2, 1), "threads": (1, 2)}[request.param]
     with distributed.LocalCluster(None, *sizes, host="127.0.0.1", dashboard_address=None) as cluster:
         yield cluster.scheduler_address
 
@@ -129,6 +129,13 @@ def test_an_agent_that_cannot_be_pickled_plays_in_this_process():
     outcome = bg.benchmark([Locked, "constant"], quick=True, feedback="full", jobs=2)
     assert len({score.overall for score in outcome.scores if score.agent != "ftmtrho"}) == 1
     assert len(outcome.scores) == 3
+
+
+def test_an_agent_that_cannot_be_unpickled_plays_in_this_process(cli, tmp_path):
+    top = "class Config:\n def __getattr__(self, name): return getattr(self.inner, name)\nconfig = Config()\n"
+    write(tmp_path, top + "config.inner = 0.1", "self.price = config.real")
+    assert cli("compare", "--agents", "mine.py:Mine", *UNIFORM, "--jobs", 2, "--out", "out")[0] == 0
+    assert regrets("out") == [16]
 
 
 def test_a_cluster_follows_an_edit(cli, tmp_path, cluster):

@@ -14,7 +14,7 @@ from stable_baselines3.common.env_util import make_vec_env as sb3_make_vec_env
 from stable_baselines3.common.vec_env import SubprocVecEnv, VecFrameStack, VecNormalize
 
 import brokerage_gym as bg
-from brokerage_gym.sb3 import RegretCallback, make_vec_env, save_model
+from brokerage_gym.sb3 import OffsetPolicy, RegretCallback, export_policy, make_vec_env, save_model
 
 ID, TRIAL = "BrokerageRL-full-v0", {"horizon": 20, "runs": 3}
 WRAPPERS = {
@@ -122,7 +122,7 @@ def test_a_normalised_model_on_a_plain_env_is_refused(tmp_path, algorithm):
 def test_a_plain_model_on_a_normalised_env_is_refused():
     model = PPO("MlpPolicy", make_vec_env(ID, 1), n_steps=64).learn(64)
     model.set_env(VecNormalize(make_vec_env(ID, 1)))
-    with pytest.raises(bg.InputError, match="not trained under VecNormalize"):
+    with pytest.raises(bg.InputError, match="not trained under its env"):
         bg.evaluate(model)
 
 
@@ -151,7 +151,7 @@ def test_sampled_models_do_not_depend_on_threaded_workers(tmp_path):
     distributed = pytest.importorskip("distributed")
     model = PPO("MlpPolicy", make_vec_env(ID, 1), policy_kwargs={"net_arch": []})
     run = functools.partial(bg.benchmark, [model], quick=True, deterministic=False)
-    with distributed.LocalCluster(None, 1, 4, host="127.0.0.1", dashboard_address=None) as cluster:
+    with distributed.LocalCluster(None, 1, 2, host="127.0.0.1", dashboard_address=None) as cluster:
         assert run(scheduler=cluster.scheduler_address).scores == run().scores
 
 
@@ -160,3 +160,38 @@ def test_actions_that_sb3_clipped_are_reported():
     # P[|N(0, 2)| > 1]
     assert bg.evaluate(model, deterministic=False, horizon=50).clipped == pytest.approx(0.617, abs=0.02)
     assert bg.evaluate(model, deterministic=True, horizon=50).clipped == 0
+
+
+def test_blank_or_stale_statistics_are_not_used(tmp_path):
+    model = PPO("MlpPolicy", VecNormalize(make_vec_env(ID, 1)), n_steps=64).learn(64)
+    save_model(model, tmp_path / "model.zip")
+    with pytest.raises(bg.InputError, match="not trained under its env"):
+        bg.evaluate(PPO.load(tmp_path / "model.zip", VecNormalize(make_vec_env(ID, 1))))
+    model.learn(64).save(tmp_path / "model.zip")
+    with pytest.raises(bg.InputError, match="has no statistics"):
+        bg.evaluate(tmp_path / "model.zip")
+
+
+class ShowingTheReward(gym.Wrapper):
+    def step(self, action):
+        observation, reward, *rest = self.env.step(action)
+        return observation + np.float32(reward), reward, *rest
+
+
+def test_a_wrapper_gets_no_reward_and_no_blank_statistics():
+    model = PPO("MlpPolicy", make_vec_env(ID, 1))
+    for wrapper, cause in (
+        (ShowingTheReward, "reward, which is withheld"),
+        (wrappers.NormalizeObservation, "obs_rms"),
+    ):
+        with pytest.raises(bg.InputError, match=cause):
+            bg.evaluate(model, wrappers=[wrapper], **TRIAL)
+
+
+def test_a_wrapper_that_changes_nothing_can_be_waived(tmp_path):
+    model = PPO(OffsetPolicy, type("Logging", (gym.Wrapper,), {})(gym.make(ID)))
+    save_model(model, tmp_path / "model.zip"), export_policy(model, tmp_path / "policy.npz", wrappers=[])
+    saved, exported = (
+        bg.evaluate(f"{tmp_path}/{name}", **TRIAL) for name in ("model.zip(wrappers=[])", "policy.npz")
+    )
+    assert saved.mean == pytest.approx(exported.mean, rel=1e-4)

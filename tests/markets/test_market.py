@@ -219,3 +219,32 @@ def test_the_cdf_sums_the_pieces(kind):
         ]
         assert market.cdf(prices) == pytest.approx(expected, abs=1e-12)
     assert Market.needle(1 / 3).cdf(1 / 3) == pytest.approx(2 / 3)
+
+
+def slow_wide(rng):
+    if rng.random() < 0.3:
+        return PRIORS["smooth"](rng)
+    count = rng.choice([1, 1, 2, 2, 2, 3, 4, 6])
+    centres, weights = rng.uniform(0.02, 0.98, (count, 1)), np.exp(rng.uniform(-4, 0, count))
+    widths = np.exp(rng.uniform(np.log(0.004), np.log(0.4)) + rng.normal(0, 0.5, (count, 1)))
+    skews, powers = np.exp(rng.normal(0, 0.5, (count, 1))), 2 ** rng.uniform(-0.3, 3, (count, 1))
+    offsets = np.linspace(-1, 1, 25) * 8 ** (1 / powers)
+    edges = np.unique(
+        np.clip(np.append(centres + widths * offsets * skews ** np.sign(offsets), [0, 1]).round(6), 0, 1)
+    )
+    distances = (edges[:-1] + edges[1:]) / 2 - centres
+    exponents = np.abs(distances / widths / skews ** np.sign(distances)) ** powers
+    bumps = np.where(exponents < 8, np.exp(-np.minimum(exponents, 8)), 0.0)
+    return Market.piecewise(edges, (weights / (bumps @ np.diff(edges))) @ bumps / weights.sum())
+
+
+def test_the_compiled_wide_prior_has_the_distribution_of_its_plain_form():
+    rng = np.random.default_rng(1)
+    fast, slow = (
+        [
+            (market.mean, market.optimal_gain, market.density_bound, len(market.knots))
+            for market in map(prior, [rng] * 3000)
+        ]
+        for prior in (PRIORS["wide"], slow_wide)
+    )
+    assert stats.ks_2samp(fast, slow).pvalue.min() > 0.005

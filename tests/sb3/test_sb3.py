@@ -1,5 +1,6 @@
 import gymnasium as gym
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from reference import ALL_IDS, RunningMean
@@ -188,7 +189,7 @@ def test_an_off_policy_file_shows_whether_it_was_normalised(tmp_path, env_id):
 def test_sampling_is_seeded_recorded_and_leaves_torch_alone():
     model = PPO("MlpPolicy", make_vec_env(TWOBIT, 1))
     before = torch.get_rng_state()
-    first, again, fixed = (bg.evaluate(model, deterministic=mode, **TRIAL) for mode in (None, False, True))
+    first, again, fixed = (bg.evaluate(model, deterministic=mode, **TRIAL) for mode in (False, False, None))
     assert (first.mode, fixed.mode) == ("sampled", "deterministic")
     assert first.mean == again.mean != fixed.mean
     assert torch.equal(before, torch.get_rng_state())
@@ -222,7 +223,7 @@ def test_exported_arrays_agree_with_sb3s_predict(tmp_path, feedback):
         bg.make_agent("ppo", feedback).attach(env),
         TrainedPolicy(tmp_path / "policy.npz", deterministic=True).attach(env),
     ]
-    noisy, noises = TrainedPolicy(tmp_path / "policy.npz").attach(env, seed=0), []
+    noisy, noises = TrainedPolicy(tmp_path / "policy.npz", deterministic=False).attach(env, seed=0), []
     summary, _ = env.reset(seed=0)
     for _ in range(300):
         action, raw = model.predict(summary, deterministic=True)[0], env.unwrapped.games.observe()[0]
@@ -264,3 +265,33 @@ def test_the_callback_logs_held_out_regret_and_keeps_the_best(tmp_path):
     assert {"eval/regret", "eval/baseline_regret"} <= set(
         (tmp_path / "progress.csv").read_text().split("\n")[0].split(",")
     )
+
+
+def test_a_model_without_a_mode_is_shown_in_both(cli, tmp_path):
+    model = PPO("MlpPolicy", make_vec_env("BrokerageRL-twobit-v1", 1))
+    model.save(tmp_path / "plain.zip"), save_model(model, tmp_path / "sampled.zip", deterministic=False)
+
+    def rows(*options):
+        cli(
+            "compare",
+            "--agents",
+            "plain.zip,sampled.zip",
+            "--horizon",
+            20,
+            "--runs",
+            4,
+            "--out",
+            "out",
+            *options,
+        )
+        return pd.read_csv("out/summary.csv")[["agent", "mode", "regret_mean"]].round(6).values.tolist()
+
+    fixed, noisy = (
+        round(bg.evaluate("plain.zip", deterministic=mode, **TRIAL).mean, 6) for mode in (None, False)
+    )
+    assert rows() == [
+        ["plain.zip", "deterministic", fixed],
+        ["plain.zip (sampled)", "sampled", noisy],
+        ["sampled.zip", "sampled", noisy],
+    ]
+    assert [row[1:] for row in rows("--deterministic")] == [["deterministic", fixed]] * 2
