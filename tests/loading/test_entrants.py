@@ -3,12 +3,14 @@
 import functools
 import importlib
 import json
+import shutil
 import sys
 import threading
 
 import numpy as np
 import pandas as pd
 import pytest
+from reference import ROOT
 
 import brokerage_gym as bg
 from brokerage_gym.experiments.folder import ResultFolder, load_results
@@ -201,6 +203,16 @@ def test_resuming_notices_a_change_in_what_reset_loads(cli, tmp_path, after_savi
     (tmp_path / name).write_text(content.format(price))
     assert ("mine.py:Mine (5)" in cli(*BENCHMARK)[1]) == (price == 0.25)
     assert_is_the_constant(price)
+
+
+def test_resuming_notices_that_a_policy_file_was_replaced(cli, tmp_path, after_saving):
+    command = ("benchmark", "--quick", "--agents", "policy.npz", "--out")
+    shutil.copy(ROOT / "brokerage_gym/agents/weights/full.npz", "policy.npz")
+    after_saving(5, interrupt)
+    cli(*command, "out")
+    shutil.copy(ROOT / "brokerage_gym/agents/weights/learned-full.npz", "policy.npz")
+    cli(*command, "out"), cli(*command, "whole")
+    assert regrets("out") == regrets("whole")
 
 
 def test_a_change_that_shows_at_one_horizon_is_noticed_too(cli, tmp_path, after_saving):
