@@ -11,18 +11,20 @@ from typing import Any
 import torch
 from stable_baselines3 import PPO
 from stable_baselines3.common.utils import LinearSchedule
+from stable_baselines3.common.vec_env import VecNormalize
 
 import brokerage_gym as bg
 from brokerage_gym.sb3 import make_vec_env, save_model
 
-STEPS = 15_000_000
+STEPS = 24_000_000
 
 
 def new_model(seed: int) -> PPO:
-    env = make_vec_env("BrokerageRL-twobit-v1", n_envs=1024, horizon=list(range(500, 1524)))
-    network = {"activation_fn": torch.nn.ReLU, "log_std_init": -1.5}
-    settings: Any = {"n_steps": 32, "batch_size": 2048, "n_epochs": 1, "gamma": 0.8, "gae_lambda": 0.8}
-    return PPO("MlpPolicy", env, LinearSchedule(2e-3, 0, 1), policy_kwargs=network, seed=seed, **settings)
+    env = make_vec_env("BrokerageRL-twobit-v1", n_envs=2048, horizon=[500 + i // 2 for i in range(2048)])
+    scaled = VecNormalize(env, norm_obs=False, gamma=0.95)
+    network = {"activation_fn": torch.nn.ReLU, "log_std_init": -2}
+    settings: Any = {"n_steps": 8, "batch_size": 2048, "n_epochs": 1, "gamma": 0.95, "gae_lambda": 0.5}
+    return PPO("MlpPolicy", scaled, LinearSchedule(1e-3, 0, 1), policy_kwargs=network, seed=seed, **settings)
 
 
 if __name__ == "__main__":

@@ -19,6 +19,8 @@ from torch import Tensor
 
 import brokerage_gym as bg
 
+NOISE = 0.04
+
 
 class GruPolicy(torch.nn.Module):
     """Its state is the GRU's, and its own last action, which it moves by a step of its choice."""
@@ -45,11 +47,12 @@ class GruPolicy(torch.nn.Module):
     def predict(
         self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = True
     ) -> tuple[Any, Any]:
-        actions, state = self(observation, state, episode_start)
-        return actions.numpy(), state
+        starts = np.zeros(len(observation), bool) if episode_start is None else episode_start
+        actions, state = self(observation, state, starts)
+        return (actions if deterministic else actions + NOISE * torch.randn_like(actions)).numpy(), state
 
 
-def train(policy: GruPolicy, env_id: str, horizon: int, updates: int, seed: int, noise: float = 0.04) -> None:
+def train(policy: GruPolicy, env_id: str, horizon: int, updates: int, seed: int) -> None:
     # Unequal horizons keep the envs out of step, so each update sees all stages of an episode.
     horizons = np.linspace(0.7 * horizon, 1.3 * horizon, 128).round().astype(int).tolist()
     envs = gym.make_vec(env_id, len(horizons), horizon=horizons, observation="raw", autoreset_mode="SameStep")
@@ -61,11 +64,11 @@ def train(policy: GruPolicy, env_id: str, horizon: int, updates: int, seed: int,
         loss = torch.zeros(())
         for _ in range(50):
             means, state = policy(observations, state, starts)
-            jitter = noise * torch.randn_like(means)
+            jitter = NOISE * torch.randn_like(means)
             observations, rewards, ended, *_ = envs.step((means + jitter).numpy(force=True))
             # The last round's reward is a close baseline, since the price moves slowly.
             advantages = torch.as_tensor(rewards - last_rewards * ~starts, dtype=torch.float32)
-            loss = loss - (advantages[:, None] * jitter * means).mean() / noise**2
+            loss = loss - (advantages[:, None] * jitter * means).mean() / NOISE**2
             starts, last_rewards = ended, rewards
         optimizer.zero_grad()
         torch.autograd.backward(loss)

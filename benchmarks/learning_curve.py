@@ -17,8 +17,8 @@ from brokerage_gym.reports.plots import logarithmic, plot_style, save_png
 from brokerage_gym.sb3 import save_model
 
 EXAMPLE = runpy.run_path(str(Path(__file__).parents[1] / "agents" / "sb3_model.py"))
-TRIAL = {"runs": 512, "seed": 2027}
-POINTS = 12
+TRIAL = {"runs": 1024, "seed": 2027}
+POINTS = 8
 
 
 def train(seed: int, folder: Path) -> np.ndarray:

@@ -8,6 +8,7 @@ python benchmarks/regret.py coverage
 import argparse
 import itertools
 import math
+from functools import partial
 
 import numpy as np
 
@@ -29,6 +30,7 @@ def show(*cells: object) -> None:
 def families(arguments: argparse.Namespace) -> None:
     """A row for each agent and horizon: its mean regret as a ratio to the baseline's."""
     markets = (*BOUNDED_FAMILIES, "uniform")
+    interface = {"env_id": arguments.env_id, "observation": arguments.observation}
     show("agent", "T", *markets, *GROUPS)
     show(*["---"] * (2 + len(markets) + len(GROUPS)))
     for horizon in map(int, arguments.horizons.split(",")):
@@ -38,11 +40,12 @@ def families(arguments: argparse.Namespace) -> None:
             "runs": arguments.runs,
             "seed": arguments.seed,
         }
-        baseline = [evaluate_baseline(market=market, **trial) for market in markets]
+        rival = partial(bg.evaluate, arguments.rival) if arguments.rival else evaluate_baseline
+        baseline = [rival(market=market, **trial) for market in markets]
         show("the baseline's regret", f"{horizon:,}", *(f"{result.mean:.3g}" for result in baseline), "", "")
         groups = [[markets.index(name) for name in group] for group in (*zip(markets), *GROUPS.values())]
         for agent in split_specs(arguments.agents):
-            own = [bg.evaluate(agent, market=market, **trial) for market in markets]
+            own = [bg.evaluate(agent, market=market, **trial, **interface) for market in markets]
             show(agent, f"{horizon:,}", *paired_ratios(own, baseline, groups))
 
 
@@ -90,6 +93,9 @@ if __name__ == "__main__":
     parser.add_argument("table", choices=["families", "growth", "coverage"])
     parser.add_argument("--agents", default="adaptive")
     parser.add_argument("--feedback", default="twobit", choices=BASELINES)
+    parser.add_argument("--rival", help="the agent to divide by (default: the baseline)")
+    parser.add_argument("--env-id")
+    parser.add_argument("--observation")
     parser.add_argument("--horizons", default="1000")
     parser.add_argument("--runs", type=int, default=2048)
     parser.add_argument("--seed", type=int, default=2027, help="the default was not used for any tuning")

@@ -139,6 +139,7 @@ def test_seeds_of_a_plain_torch_policy_form_one_row(monkeypatch, cli, tmp_path):
     game = "--env-id", "BrokerageRL-twobit-v1", "--observation", "raw", "--horizon", 9, "--deterministic"
     code, out, _ = cli("compare", *game, "--agents", f"{ROOT}/agents/torch_gru.py:load(path=*.pt)")
     assert (code, out.count("interval over 2 checkpoints")) == (0, 1)
+    assert "*.pt" in cli("compare", *game, "--agents", f"{ROOT}/agents/torch_gru.py:load(path='*.pt')")[2]
 
 
 def test_a_full_disk_ends_training_in_one_line(monkeypatch, capsys, tmp_path):

@@ -146,7 +146,9 @@ def train(
             model.learn(steps - model.num_timesteps, callbacks, reset_num_timesteps=False, progress_bar=True)
         save_model(model, folder / "model.zip", deterministic)
     rivals = ",".join(RIVALS[settings.feedback])
-    print(f"Compare it with: brokerage-gym compare --agents {folder / 'model.zip'},{rivals}")
+    print(
+        f"Compare it with: brokerage-gym compare --horizon {horizon} --agents {folder / 'model.zip'},{rivals}"
+    )
     return model, folder
 
 

@@ -1,8 +1,8 @@
-"""Train agent `learned` from random weights, by gradient descent on its exact regret.
+"""Train agent `learned` from random weights, by descending an estimate of its regret's gradient.
 
 python train/learned.py --feedback twobit
 
-The gradient uses the markets' truth, as the RL IDs' reward does. The policy itself sees only feedback.
+The estimate uses the markets' truth: see learned_rollout.py. The policy itself sees only feedback.
 The run folder gets settings.json, untrained.npz and policy.npz, which `--agents` takes.
 """
 
@@ -99,6 +99,10 @@ def add_gradient(network: Network, settings: Settings, rng: np.random.Generator,
 
 
 def main(settings: Settings) -> None:
+    if not hasattr(torch.optim, "Muon"):
+        raise bg.InputError(
+            "this needs the optimiser Muon, from torch 2.9 on. Run: pip install --upgrade torch"
+        )
     recipe = RECIPES[one_of("feedback", settings.feedback, RECIPES)]
     updates = whole_number("updates", recipe.updates if settings.updates is None else settings.updates, 1)
     every = max(updates // whole_number("evaluations", settings.evaluations, 1), 1)

@@ -25,7 +25,10 @@ class Benchmark(Sweep):
     scores: tuple[Score, ...] = ()
 
     def __repr__(self) -> str:
-        lines = [f"{score.feedback:7}{score.overall.value:9.3f}  {score.agent}" for score in self.scores]
+        lines = [
+            f"{score.feedback:7}{score.overall.value:9.3f}  {score.agent}  {score.conditions}"
+            for score in self.scores
+        ]
         return "\n".join(
             [f"suite {self.suite.name}", *lines, *(failure.message for failure in self.failures)]
         )

@@ -23,7 +23,7 @@ from brokerage_gym.loading.imports import OwnImports
 from brokerage_gym.loading.policies import Options, Policy, as_policy
 from brokerage_gym.loading.sb3_models import is_sb3, load_model, sb3_policy
 from brokerage_gym.loading.sb3_player import Sb3Player
-from brokerage_gym.loading.specs import agent_label, is_built_in, parse_spec
+from brokerage_gym.loading.specs import Unquoted, agent_label, is_built_in, parse_spec
 
 _POLICY_FORMATS = {GUIDED_FORMAT: TrainedPolicy, LEARNED_FORMAT: LearnedPolicy}
 _MODEL_ARGUMENTS = ("env_id", "deterministic", "vecnormalize", "wrappers")
@@ -135,7 +135,9 @@ def _players(spec: Any, options: Options) -> list[Player]:
     target, kwargs = parse_spec(os.fspath(spec))
     file, _, name = target.rpartition(":")
     if file.endswith(".py"):
-        choices = [_matching(value) if isinstance(value, str) else [value] for value in kwargs.values()]
+        choices = [
+            _matching(str(value)) if isinstance(value, Unquoted) else [value] for value in kwargs.values()
+        ]
         calls = [dict(zip(kwargs, values, strict=True)) for values in itertools.product(*choices)]
         return [
             _from_agent_file(Path(path), name, call, options) for path in _matching(file) for call in calls

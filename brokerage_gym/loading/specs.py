@@ -11,6 +11,10 @@ from brokerage_gym.basics.checks import InputError
 _CALL = re.compile(r"(?P<target>.+?)\((?P<arguments>[^()]*=.*|)\)")
 
 
+class Unquoted(str):
+    """An argument that was written without quotes. As in a shell, it may be a pattern."""
+
+
 def agent_label(spec: Any) -> str:
     if isinstance(spec, list | tuple):
         return "+".join(dict.fromkeys(map(agent_label, spec)))
@@ -52,5 +56,5 @@ def parse_spec(text: str) -> tuple[str, dict[str, Any]]:
         try:
             kwargs[name] = ast.literal_eval(value)
         except (ValueError, SyntaxError):
-            kwargs[name] = {"true": True, "false": False}.get(value, value)
+            kwargs[name] = {"true": True, "false": False}.get(value, Unquoted(value))
     return call["target"], kwargs
