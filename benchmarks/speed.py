@@ -213,6 +213,9 @@ def other_rows(cartpole: dict, scratch: Path) -> Iterator[Row]:
     yield Row(
         "`evaluate` two-bit ppo, 256 × 10³", evaluating("ppo", 1000, 256, feedback="twobit"), **cartpole
     )
+    for agent, feedback in (("median", "twobit"), ("learned", "twobit"), ("learned", "full")):
+        job = evaluating(agent, 1000, 256, feedback=feedback)
+        yield Row(f"`evaluate` {agent} ({feedback}), 256 × 10³", job, **cartpole)
     yield Row(
         "`evaluate` a Python agent, 256 × 10³",
         evaluating(RunningMean, 1000, 256, feedback="full"),
