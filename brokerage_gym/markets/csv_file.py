@@ -8,8 +8,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import filterfalse, islice, zip_longest
 
-import chardet
 import numpy as np
+from bs4.dammit import UnicodeDammit
 
 from brokerage_gym.basics.arrays import Floats
 from brokerage_gym.basics.checks import InputError, one_of
@@ -20,8 +20,8 @@ Row = tuple[int, tuple[str, ...]]
 MAX_FILE_BYTES = 2**28
 _COLUMN = "column= (--column)"
 _SAMPLED_ROWS, _SAMPLED_CHARACTERS, _NO_DELIMITER = 1000, 20_000, "\x1f"
-# A file of numbers has too few letters to tell legacy encodings apart, so only one is on offer.
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+# Without a byte order mark. A file of numbers has too few letters to tell legacy encodings apart.
+_ENCODINGS = ["utf-8", "cp1252", "latin-1"]
 
 # Brackets and dashes can mean a minus, so no unit has them. The dot in Rs.500 is no decimal mark.
 _UNIT, _SIGN, _GAPS = r'(?:[^\d.,;|\t"()+−–—-]|(?<=[^\W\d])\.)*', "[+−–-]", " \u00a0\u202f'’"
@@ -64,10 +64,12 @@ def _read_text(path: str | os.PathLike[str]) -> str:
         content = file.read(MAX_FILE_BYTES + 1)
     if not 0 < len(content) <= MAX_FILE_BYTES:
         raise InputError(f"the file is {'larger than the limit of 256 MiB' if content else 'empty'}")
-    encoding = chardet.detect(content, max_bytes=len(content), include_encodings=_ENCODINGS)["encoding"]
-    if encoding is None:
-        raise InputError("this is not a text file. Save a spreadsheet as CSV first")
-    return content.decode(encoding, errors="replace")
+    text = UnicodeDammit(content, user_encodings=_ENCODINGS).unicode_markup
+    if text is None or "\0" in text:
+        raise InputError(
+            "this is not a text file, or is UTF-16 without a byte order mark. Save it as CSV in UTF-8"
+        )
+    return text
 
 
 def _rows(text: str, delimiter: str, strict: bool = False) -> list[Row]:
