@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from brokerage_gym.evaluation.evaluate import evaluate
     from brokerage_gym.evaluation.result import Result
     from brokerage_gym.experiments.benchmark import benchmark
-    from brokerage_gym.markets import TEST_PRIORS, Market, Prior, resolve_market
+    from brokerage_gym.markets import TEST_PRIORS, Market, Prior, Schedule, resolve_market
     from brokerage_gym.wrappers import RegretWrapper, VectorRegretWrapper
 
 __all__ = [
@@ -27,6 +27,7 @@ __all__ = [
     "Prior",
     "RegretWrapper",
     "Result",
+    "Schedule",
     "VectorRegretWrapper",
     "__version__",
     "benchmark",
@@ -38,7 +39,7 @@ __all__ = [
 
 _HOMES = {
     **dict.fromkeys(["Agent", "make_agent"], "agents"),
-    **dict.fromkeys(["TEST_PRIORS", "Market", "Prior", "resolve_market"], "markets"),
+    **dict.fromkeys(["TEST_PRIORS", "Market", "Prior", "Schedule", "resolve_market"], "markets"),
     **dict.fromkeys(["RegretWrapper", "VectorRegretWrapper"], "wrappers"),
     "Result": "evaluation.result",
     "benchmark": "experiments.benchmark",

@@ -12,7 +12,7 @@ import numba
 import numpy as np
 
 from brokerage_gym.agents import learned
-from brokerage_gym.agents.algorithm import Seen, Turn
+from brokerage_gym.agents.algorithm import Seen, untold_turn
 from brokerage_gym.agents.learned import FEATURES, KNOTS, LOOK, balance, knot_below, log_count, price_near
 from brokerage_gym.basics.arrays import Array, Floats, Floats32, Record
 from brokerage_gym.basics.jit import row_of
@@ -70,9 +70,9 @@ def _play(
     state = row_of(states, 0)
     for slot, game in enumerate(games):
         table, horizon, number = table_of(game, tables), int(np.int64(game.horizon)), 0
-        learned.start(state, Turn(0, horizon, np.uint64(0), np.nan, np.nan, parameters))
+        learned.start(state, untold_turn(0, horizon, table[:0], parameters))
         for played in range(horizon):
-            price = learned.choose(state, Turn(played, horizon, np.uint64(0), np.nan, np.nan, parameters))
+            price = learned.choose(state, untold_turn(played, horizon, table[:0], parameters))
             if state.look.began == played:
                 out.looks[slot, number], out.features[slot, number] = state.look, state.features
                 miss, rounds = state.look.centre - summary(table).mean, min(state.look.ends, horizon) - played
@@ -85,7 +85,7 @@ def _play(
                 )
                 number += 1
             play_round(game, ledgers[slot], tables, price)
-            turn = Turn(played + 1, horizon, np.uint64(0), np.nan, np.nan, parameters)
+            turn = untold_turn(played + 1, horizon, table[:0], parameters)
             learned.learn(state, turn, Seen(game.price, *feedback(game)))
 
 

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from brokerage_gym.agents.algorithm import Algorithm, Seen, Turn
+from brokerage_gym.agents.algorithm import Algorithm, Extent, Seen, Turn
 from brokerage_gym.agents.compiled import CompiledAgent
 from brokerage_gym.agents.parts import curve as curves
 from brokerage_gym.basics.arrays import Array, Record, record
@@ -47,9 +47,9 @@ class State(NamedTuple):
     curve: curves.Curve
 
 
-def new_state(games: int, horizon: int) -> State:
-    plan = np.zeros((games, curves.knot_capacity(horizon)), _PLAN_STEP)
-    return State(np.zeros(games, _EPOCH), plan, curves.new_curves(games, horizon))
+def new_state(games: int, extent: Extent) -> State:
+    plan = np.zeros((games, curves.knot_capacity(extent.horizon)), _PLAN_STEP)
+    return State(np.zeros(games, _EPOCH), plan, curves.new_curves(games, extent.horizon))
 
 
 @inlined
@@ -125,5 +125,5 @@ class Adaptive(CompiledAgent):
     feedback = "twobit"
     algorithm = Algorithm("adaptive", start, choose, learn)
 
-    def new_state(self, games: int, horizon: int) -> State:
-        return new_state(games, horizon)
+    def new_state(self, games: int, extent: Extent) -> State:
+        return new_state(games, extent)

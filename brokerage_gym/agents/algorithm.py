@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from brokerage_gym.basics.arrays import Array, Floats32, Record
+from brokerage_gym.basics.arrays import Array, Floats, Floats32, Record
 from brokerage_gym.basics.checks import MAX_AGENT_BYTES, InputError
 from brokerage_gym.basics.jit import inlined
 
@@ -19,7 +19,16 @@ class Turn(NamedTuple):
     seed: np.uint64  # the key of the agent's own random stream
     density_bound: float
     best_price: float
+    value_range: tuple[float, float]
+    context: Floats  # of the round that is being priced, or learned from
     parameters: Any  # the agent's own NamedTuple
+
+
+class Extent(NamedTuple):
+    """What the size of an algorithm's state may depend on."""
+
+    horizon: int
+    features: int = 0
 
 
 class Seen(NamedTuple):
@@ -47,7 +56,7 @@ class Summary(NamedTuple):
     name: str
     features: np.dtype[Any]
     """Their names. Each is a float32, and envs show them as a flat array."""
-    new_state: Callable[[int, int], Any]
+    new_state: Callable[[int, Extent], Any]
     start: Callable[[Any, Turn], None]
     describe: Callable[[Any, Turn, Floats32], None]
     """Updates the last round's features, once a round."""
@@ -59,9 +68,15 @@ class Summary(NamedTuple):
 
 
 @inlined
-def turn_of(player: Record, played: int, parameters: Any) -> Turn:
-    told = player.horizon, player.seed, player.density_bound, player.best_price
-    return Turn(np.int64(played), *told, parameters)  # type: ignore[arg-type]
+def turn_of(player: Record, played: int, context: Floats, parameters: Any) -> Turn:
+    told = player.horizon, player.seed, player.density_bound, player.best_price, (player.low, player.high)
+    return Turn(np.int64(played), *told, context, parameters)  # type: ignore[arg-type]
+
+
+@inlined
+def untold_turn(played: int, horizon: int, context: Floats, parameters: Any) -> Turn:
+    clock = np.int64(played), np.int64(horizon)
+    return Turn(*clock, np.uint64(0), np.nan, np.nan, (np.nan, np.nan), context, parameters)  # type: ignore[arg-type]
 
 
 def arrays_of(state: Any) -> Iterator[Array]:
@@ -71,14 +86,14 @@ def arrays_of(state: Any) -> Iterator[Array]:
         yield from (array for part in state for array in arrays_of(part))
 
 
-def allocate(new_state: Callable[[int, int], Any], games: int, horizon: int, who: str) -> Any:
-    """`new_state(games, horizon)`, unless that is past the limit."""
+def allocate(new_state: Callable[[int, Extent], Any], games: int, extent: Extent, who: str) -> Any:
+    """`new_state(games, extent)`, unless that is past the limit."""
     size = games * sum(
-        math.prod(array.shape[1:]) * array.itemsize for array in arrays_of(new_state(0, horizon))
+        math.prod(array.shape[1:]) * array.itemsize for array in arrays_of(new_state(0, extent))
     )
     if size > MAX_AGENT_BYTES:
         raise InputError(
-            f"{who} would need {size / 2**30:.0f} GiB for {games:,} game(s) of horizon {horizon:,}; "
+            f"{who} would need {size / 2**30:.0f} GiB for {games:,} game(s) of horizon {extent.horizon:,}; "
             f"the limit is {MAX_AGENT_BYTES // 2**30} GiB"
         )
-    return new_state(games, horizon)
+    return new_state(games, extent)

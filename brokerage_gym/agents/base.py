@@ -7,13 +7,18 @@ from typing import Any
 import numpy as np
 
 from brokerage_gym.agents.batch import AgentBatch, CopyBatch
-from brokerage_gym.basics.arrays import Array, Floats32
+from brokerage_gym.basics.arrays import Array, Floats, Floats32
 from brokerage_gym.basics.checks import InputError, one_of
 from brokerage_gym.game.feedback import FEEDBACK_MODELS, OBSERVATION_SIZE, PROGRESS, agreed_feedback
 from brokerage_gym.game.seats import Seat, seats_of
 from brokerage_gym.markets import Market
 
-NEEDS = {"density_bound": "told M", "market": "told the market", "gain": "sees its gain"}
+NEEDS = {
+    "density_bound": "told M",
+    "market": "told the market",
+    "gain": "sees its gain",
+    "value_range": "told the range",
+}
 """What an agent can ask for beyond the feedback, and how tables say so."""
 
 
@@ -23,15 +28,20 @@ class Agent:
     Two class attributes are optional:
 
     - `feedback`: `"full"` or `"twobit"`, if the agent works with only one. The other is then refused.
-    - `needs`: what it must be told beyond the feedback. `"density_bound"` and `"market"` become
-      attributes before each `reset`. With `"gain"`, `observe(feedback, gain)` also gets the realised gain.
-      Every table shows what an agent was told.
+    - `needs`: what it must be told beyond the feedback. `"density_bound"`, `"value_range"` and `"market"`
+      become attributes before each `reset`, and `market` follows a schedule from round to round. With
+      `"gain"`, `observe(feedback, gain)` also gets the realised gain. Every table shows what an agent was told.
+
+    Where the market has contexts, `self.context` is the round's, from before `reset` or `act` until after
+    `observe`. Elsewhere it is empty.
     """
 
     feedback: str | None = None
     needs: tuple[str, ...] = ()
     density_bound: float
+    value_range: tuple[float, float]
     market: Market
+    context: Floats = np.empty(0)
 
     _attachment: tuple[list[Seat], np.random.Generator] | None = None
     _batch: AgentBatch | None = None
@@ -69,12 +79,12 @@ class Agent:
         the agent goes on from its last call. `deterministic` does not change an algorithm.
         """
         given = np.asarray(observation)
-        if given.ndim not in (1, 2) or given.shape[-1] != OBSERVATION_SIZE or given.dtype != np.float64:
+        if given.ndim not in (1, 2) or given.shape[-1] < OBSERVATION_SIZE or given.dtype != np.float64:
             raise InputError(
                 f"{type(self).__name__} plays the BrokerageEnv IDs, which show {OBSERVATION_SIZE} "
-                f"float64 values, but got {given.dtype} of shape {given.shape}"
+                f"float64 values and any context, but got {given.dtype} of shape {given.shape}"
             )
-        rows = np.ascontiguousarray(given).reshape(-1, OBSERVATION_SIZE)
+        rows = np.ascontiguousarray(given).reshape(-1, given.shape[-1])
         if state is None:
             state = self._batch if np.count_nonzero(rows[:, PROGRESS]) else None
         elif not isinstance(state, AgentBatch):
@@ -82,7 +92,7 @@ class Agent:
         if state is None:
             check_agent(self, None)
             state = self._batch_type()(
-                self, len(rows), *(self._attachment or (None, np.random.default_rng()))
+                self, rows.shape, *(self._attachment or (None, np.random.default_rng()))
             )
         self._batch = state
         prices = state.respond(rows)

@@ -17,6 +17,7 @@ from brokerage_gym.game.feedback import (
     DEFAULT_HORIZON,
     FEEDBACK_MODELS,
     OBSERVATION,
+    OBSERVATION_SIZE,
     PROGRESS,
     VALUATIONS,
 )
@@ -30,6 +31,8 @@ PLAYER = record(
     seed=np.uint64,
     density_bound=float,
     best_price=float,
+    low=float,  # and high: the range of values
+    high=float,
     played=np.int64,
     is_due=bool,  # it has just started, or has feedback to learn from
 )
@@ -51,6 +54,8 @@ def _follow(players: Array, observations: Floats, forbidden: int) -> int:
         found |= _STARTS * (seen.progress == 0.0) | _NOT_BITS * (0 < seen.first < 1 or 0 < seen.second < 1)
         if not (is_in_step and 0 <= seen.first <= 1 and 0 <= seen.second <= 1 and 0 <= seen.price <= 1):
             found |= _OUT_OF_STEP
+        for entry in observations[slot, OBSERVATION_SIZE:]:
+            found |= _OUT_OF_STEP * (not 0 <= entry <= 1)
     if not found & forbidden:
         for slot in range(len(players)):
             goes_on = record_at(observations[slot], 0, OBSERVATION).progress != 0.0
@@ -61,15 +66,19 @@ def _follow(players: Array, observations: Floats, forbidden: int) -> int:
 class AgentBatch(OwnsArrays, ABC):
     """Plays one game for each observation of a batch. Without `seats` it knows only what they show."""
 
-    def __init__(self, agent: "Agent", size: int, seats: list[Seat] | None, rng: np.random.Generator) -> None:
+    def __init__(
+        self, agent: "Agent", shape: tuple[int, ...], seats: list[Seat] | None, rng: np.random.Generator
+    ) -> None:
+        size, self._width = (len(seats), seats[0].games.observation_size) if seats else shape
         self._agent, self._seats, self._rng = fresh_copy(agent), seats, rng
         if seats is None and agent.needs:
             self._ask_to_attach(f"needs the {' and '.join(agent.needs)}, which observations do not show")
-        self._players, self._prices = np.zeros(len(seats or range(size)), PLAYER), np.zeros(size)
-        self._players[["played", "density_bound", "best_price"]] = -1, np.nan, np.nan
+        self._players, self._prices = np.zeros(size, PLAYER), np.zeros(size)
+        self._players[["played", "density_bound", "best_price", "low", "high"]] = -1, *[np.nan] * 4
         self._players["horizon"] = (
             [games.records["horizon"][slot] for games, slot in seats] if seats else DEFAULT_HORIZON
         )
+        self._contexts = np.zeros((size, self._width - OBSERVATION_SIZE))  # of the round that was priced last
         reveals = FEEDBACK_MODELS[agent.feedback].reveals if agent.feedback else None
         self._forbidden = _OUT_OF_STEP | _NOT_BITS * (reveals == ACCEPTANCES)
         self._awaits_valuation = seats is None and reveals == VALUATIONS
@@ -87,6 +96,10 @@ class AgentBatch(OwnsArrays, ABC):
             raise InputError(
                 f"the agent is playing {len(self._players)} envs but got {len(observations)} observations"
             )
+        if observations.shape[1] != self._width:
+            raise InputError(
+                f"this game's observations have {self._width} entries, not {observations.shape[1]}"
+            )
         found = _follow(self._players, observations, self._forbidden)
         if found & _OUT_OF_STEP and self._seats is None and (self._players["played"] == 0).any():
             self._learn_horizons(observations)
@@ -102,6 +115,7 @@ class AgentBatch(OwnsArrays, ABC):
         if found & _STARTS:
             for slot in np.flatnonzero(self._players["played"] == 0).tolist():
                 self._players["seed"][slot] = self._rng.integers(2**62)
+                self._contexts[slot] = observations[slot, OBSERVATION_SIZE:]
                 self._start(slot)
         self._move(observations)
         return self._prices.astype(np.float32)
@@ -113,7 +127,7 @@ class AgentBatch(OwnsArrays, ABC):
         for slot in np.flatnonzero(players["is_due"]).tolist():
             players["horizon"][slot] = round(1 / progress[slot])
             self._start(slot)
-        self._move(observations)
+        self._move(np.column_stack([observations[:, :OBSERVATION_SIZE], self._contexts]))
         if (self._prices != opening).any():
             self._ask_to_attach("has a first price that depends on the horizon, which it was not told")
 
@@ -145,14 +159,16 @@ class CopyBatch(AgentBatch):
         player, seat = self._players[slot], self._seats[slot] if self._seats else None
         agent, seed = fresh_copy(self._agent), int(player["seed"])
         reseed_generators(agent, seed)
-        self._episodes[slot] = Episode(agent, int(player["horizon"]), seed, seat)
+        self._episodes[slot] = Episode(
+            agent, int(player["horizon"]), seed, seat, self._contexts[slot].tolist()
+        )
 
     def _move(self, observations: Floats) -> None:
         seats = self._seats if "gain" in self._agent.needs else None
         for slot, (*_, played, is_due) in enumerate(self._players.tolist()):
             if is_due and played:
-                first, second, price, _ = observations[slot].tolist()
+                first, second, price, _, *context = observations[slot].tolist()
                 gain = seats[slot].games.last_gain(seats[slot].slot) if seats else np.nan
-                self._prices[slot] = self._episodes[slot].advance(first, second, price, gain)
+                self._prices[slot] = self._episodes[slot].advance(first, second, price, gain, context)
             elif is_due:
                 self._prices[slot] = self._episodes[slot].first_price

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from brokerage_gym.basics.arrays import Floats
 from brokerage_gym.basics.checks import InputError
 from brokerage_gym.game.feedback import FEEDBACK_MODELS, VALUATIONS
 from brokerage_gym.game.games import as_price
@@ -14,6 +15,8 @@ from brokerage_gym.game.seats import Seat
 
 if TYPE_CHECKING:
     from brokerage_gym.agents.base import Agent
+
+Context = list[float] | Floats
 
 
 class FeedbackAtPrice(tuple[float, float]):
@@ -25,19 +28,24 @@ class FeedbackAtPrice(tuple[float, float]):
 class Episode:
     """Tells the agent what it declared that it needs, and nothing more, and starts it."""
 
-    def __init__(self, agent: "Agent", horizon: int, seed: int, seat: Seat | None) -> None:
-        if seat is not None and "density_bound" in agent.needs:
-            agent.density_bound = seat.games.market(seat.slot).density_bound
-        if seat is not None and "market" in agent.needs:
-            agent.market = seat.games.market(seat.slot)
+    def __init__(self, agent: "Agent", horizon: int, seed: int, seat: Seat | None, context: Context) -> None:
+        self._followed = None
+        if seat is not None and agent.needs:
+            for need in {"density_bound", "value_range"} & set(agent.needs):
+                setattr(agent, need, getattr(seat.games.tables.drawn(seat.slot), need))
+            if "market" in agent.needs:
+                agent.market = seat.games.market(seat.slot)
+                self._followed = seat if seat.games.records["moves"][seat.slot] else None
+        if len(context):
+            agent.context = np.array(context)
         agent.reset(horizon, np.random.default_rng(seed))
         self._agent, self._rounds_left, self._sees_gain = agent, horizon, "gain" in agent.needs
         model = seat.games.feedback if seat is not None else agent.feedback
         self._shows_price = model is None or FEEDBACK_MODELS[model].reveals != VALUATIONS
         self.first_price = self._checked(agent.act())
 
-    def advance(self, first: float, second: float, posted: float, gain: float) -> float:
-        """Show the agent a round, and return its next price."""
+    def advance(self, first: float, second: float, posted: float, gain: float, context: Context) -> float:
+        """Show the agent a round and the next one's context, and return its next price."""
         agent, feedback = self._agent, (first, second)
         if self._shows_price:
             feedback = FeedbackAtPrice(feedback)
@@ -47,6 +55,10 @@ class Episode:
         else:
             agent.observe(feedback)
         self._rounds_left -= 1
+        if len(context):
+            agent.context = np.array(context)
+        if self._followed is not None:
+            agent.market = self._followed.games.market(self._followed.slot)
         price = agent.act() if self._rounds_left else posted
         return price if type(price) is float and isfinite(price) else self._checked(price)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from brokerage_gym.agents import follow_the_mean
-from brokerage_gym.agents.algorithm import Algorithm, Seen, Turn
+from brokerage_gym.agents.algorithm import Algorithm, Extent, Seen, Turn
 from brokerage_gym.agents.compiled import CompiledAgent
 from brokerage_gym.agents.parts.samples import Samples, add_sample, best_sample, clear_samples, new_samples
 from brokerage_gym.basics.arrays import Record, record
@@ -49,5 +49,5 @@ class FollowTheMeanThenRho(CompiledAgent):
     feedback = "full"
     algorithm = Algorithm("ftmtrho", start, choose, learn)
 
-    def new_state(self, games: int, horizon: int) -> State:
-        return State(np.zeros(games, _PHASE), new_samples(games, horizon))
+    def new_state(self, games: int, extent: Extent) -> State:
+        return State(np.zeros(games, _PHASE), new_samples(games, extent.horizon))

@@ -1,6 +1,6 @@
 """Algorithm 3, Follow the ρ (FTρ)."""
 
-from brokerage_gym.agents.algorithm import Algorithm, Seen, Turn
+from brokerage_gym.agents.algorithm import Algorithm, Extent, Seen, Turn
 from brokerage_gym.agents.compiled import CompiledAgent
 from brokerage_gym.agents.parts.samples import Samples, add_sample, best_sample, clear_samples, new_samples
 from brokerage_gym.basics.jit import inlined
@@ -28,5 +28,5 @@ class FollowTheRho(CompiledAgent):
     feedback = "full"
     algorithm = Algorithm("ftrho", start, choose, learn)
 
-    def new_state(self, games: int, horizon: int) -> Samples:
-        return new_samples(games, horizon)
+    def new_state(self, games: int, extent: Extent) -> Samples:
+        return new_samples(games, extent.horizon)

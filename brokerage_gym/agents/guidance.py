@@ -126,7 +126,7 @@ GUIDANCE = {
     "full": Summary(
         "guided_full",
         _OF_VALUATIONS,
-        lambda games, horizon: np.zeros(games, _MOMENTS),
+        lambda games, extent: np.zeros(games, _MOMENTS),
         _start_moments,
         _describe_moments,
         _learn_moments,

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from brokerage_gym.agents.algorithm import Algorithm, Seen, Turn
+from brokerage_gym.agents.algorithm import Algorithm, Extent, Seen, Turn
 from brokerage_gym.agents.compiled import CompiledAgent
 from brokerage_gym.agents.parts.network import Network, forward, new_scratch, open_policy, pack_network
 from brokerage_gym.basics.arrays import Floats32, Record, record
@@ -205,5 +205,5 @@ class LearnedPolicy(CompiledAgent):
         sees_bits = FEEDBACK_MODELS[self.feedback].reveals == ACCEPTANCES
         return Parameters(self.network, sees_bits, GROWTH[self.feedback])
 
-    def new_state(self, games: int, horizon: int) -> State:
-        return new_state(self.parameters, games, horizon)
+    def new_state(self, games: int, extent: Extent) -> State:
+        return new_state(self.parameters, games, extent.horizon)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from brokerage_gym.agents.algorithm import Algorithm, Seen, Turn
+from brokerage_gym.agents.algorithm import Algorithm, Extent, Seen, Turn
 from brokerage_gym.agents.compiled import CompiledAgent
 from brokerage_gym.agents.guidance import COMMON_FEATURES, ERROR_SHIFT, GUIDANCE
 from brokerage_gym.agents.parts.network import Network, forward, new_scratch, open_policy, pack_network
@@ -93,7 +93,7 @@ class TrainedPolicy(CompiledAgent):
     def parameters(self) -> Parameters:
         return Parameters(self.network, bool(self.deterministic))
 
-    def new_state(self, games: int, horizon: int) -> State:
+    def new_state(self, games: int, extent: Extent) -> State:
         summary = GUIDANCE[self.feedback]
         features = np.zeros((games, summary.size), np.float32)
-        return State(summary.new_state(games, horizon), features, new_scratch(self.network, games))
+        return State(summary.new_state(games, extent), features, new_scratch(self.network, games))

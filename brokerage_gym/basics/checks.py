@@ -17,8 +17,11 @@ MAX_HORIZON = 10**9
 MAX_ENVS = 2**18
 MAX_RUNS = 10**6
 MAX_MARKET_SIZE = 10**7
+MAX_FEATURES = 1000
+MAX_CONTEXT_ENTRIES = 2 * 10**8
 MAX_SPEC_DEPTH = 16
 MAX_AGENT_BYTES = 2**33
+SUM_TOLERANCE = 1e-6
 
 Made = TypeVar("Made")
 
@@ -77,6 +80,15 @@ def real_vector(name: str, values: object, low: float = -math.inf, high: float =
         index = int(valid.argmin())
         real_number(f"{name}[{index}]", vector.item(index), low, high)
     return vector
+
+
+def probabilities(name: str, values: object, of: str, count: int) -> Floats:
+    shares = real_vector(name, values, 0)
+    if len(shares) != count:
+        raise InputError(f"there are {count} {of} but {len(shares)} {name}")
+    if abs(shares.sum() - 1) > SUM_TOLERANCE:
+        raise InputError(f"{name} must sum to 1, not {shares.sum():.9g}")
+    return shares
 
 
 def one_of(name: str, value: object, options: Iterable[str]) -> str:

@@ -9,15 +9,14 @@ import numpy as np
 from brokerage_gym.basics.arrays import OwnsArrays
 from brokerage_gym.basics.checks import InputError, one_of
 from brokerage_gym.envs.ids import ENV_IDS
-from brokerage_gym.game.feedback import OBSERVATION_SIZE
 from brokerage_gym.game.games import Games
 from brokerage_gym.markets import resolve_market
-from brokerage_gym.markets.tables import Source
+from brokerage_gym.markets.specs import Source
 
 
-def raw_spaces() -> tuple[gym.spaces.Box, gym.spaces.Box]:
+def raw_spaces(games: Games) -> tuple[gym.spaces.Box, gym.spaces.Box]:
     """The observation space and the action space of the raw IDs."""
-    return gym.spaces.Box(0.0, 1.0, (OBSERVATION_SIZE,), np.float64), gym.spaces.Box(
+    return gym.spaces.Box(0.0, 1.0, (games.observation_size,), np.float64), gym.spaces.Box(
         0.0, 1.0, (1,), np.float32
     )
 

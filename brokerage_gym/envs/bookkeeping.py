@@ -112,7 +112,7 @@ STATISTICS = {
     "full": Summary(
         "statistics_full",
         _OF_VALUATIONS,
-        lambda games, horizon: np.zeros(games, _VALUATIONS),
+        lambda games, extent: np.zeros(games, _VALUATIONS),
         _start_valuations,
         _describe_valuations,
         _learn_valuations,
@@ -120,7 +120,7 @@ STATISTICS = {
     "twobit": Summary(
         "statistics_twobit",
         _OF_BITS,
-        lambda games, horizon: np.zeros(games, _BITS),
+        lambda games, extent: np.zeros(games, _BITS),
         _start_bits,
         _describe_bits,
         _learn_bits,

@@ -6,7 +6,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from brokerage_gym.agents.algorithm import Seen, Turn, allocate
+from brokerage_gym.agents.algorithm import Extent, Seen, allocate, untold_turn
 from brokerage_gym.agents.guidance import GUIDANCE
 from brokerage_gym.agents.parts.clock import FEATURE_BOUND, shows_whole_rounds
 from brokerage_gym.basics.arrays import Array, Floats, Floats32, Integers, OwnsArrays
@@ -14,7 +14,6 @@ from brokerage_gym.basics.checks import one_of
 from brokerage_gym.basics.jit import compiled, row_of, specialised, variant
 from brokerage_gym.envs.bookkeeping import STATISTICS
 from brokerage_gym.game import rules
-from brokerage_gym.game.feedback import OBSERVATION_SIZE
 from brokerage_gym.game.games import Games
 
 SUMMARIES = {"statistics": STATISTICS, "summary": GUIDANCE}
@@ -35,10 +34,12 @@ class Observer(OwnsArrays):
     def __init__(self, games: Games, observation: str | None, default: str) -> None:
         observation = one_of("observation", default if observation is None else observation, (default, "raw"))
         self._kind, self._states, size = (observation, games.feedback), None, len(games.records)
-        space = gym.spaces.Box(0.0, 1.0, (OBSERVATION_SIZE,), np.float32)
+        space = gym.spaces.Box(0.0, 1.0, (games.observation_size,), np.float32)
         if observation != "raw":
             summary = SUMMARIES[observation][games.feedback]
-            self._states = allocate(summary.new_state, size, int(games.horizons.max()), "the summary")
+            self._states = allocate(
+                summary.new_state, size, Extent(int(games.horizons.max()), games.features), "the summary"
+            )
             self._described = np.full(size, -1, np.int64)
             self._features = np.zeros((size, summary.size), np.float32)
             space = gym.spaces.Box(-FEATURE_BOUND, FEATURE_BOUND, (summary.size,), np.float32)
@@ -48,7 +49,9 @@ class Observer(OwnsArrays):
         """The observations that stand for `raw`, which is one row or a batch."""
         if self._states is None:
             return raw.astype(np.float32)
-        _updater(*self._kind)(self._states, games.records, self._described, self._features)
+        _updater(*self._kind)(
+            self._states, games.records, games.tables.values, self._described, self._features
+        )
         return self._features.copy() if raw.ndim == 2 else self._features[0].copy()
 
 
@@ -58,18 +61,21 @@ def _updater(observation: str, feedback: str) -> Any:
 
     @compiled
     @variant(name)
-    def update(states: Any, games: Array, described: Integers, features: Floats32) -> None:
+    def update(states: Any, games: Array, tables: Floats, described: Integers, features: Floats32) -> None:
         for slot in range(len(games)):
             game, state = games[slot], row_of(states, slot)
             if game.played != described[slot]:
                 described[slot] = game.played
-                # A summary is handed the clock, the price and the feedback, and never the game.
-                turn = Turn(described[slot], np.int64(game.horizon), np.uint64(0), np.nan, np.nan, ())  # type: ignore[arg-type]
+                # A summary is handed the clock, the contexts, the price and the feedback, and never the game.
+                turn = untold_turn(game.played, game.horizon, rules.context_of(game, tables, game.played), ())
                 if game.played:
-                    learn(state, turn, Seen(game.price, *rules.feedback(game)))
+                    last = untold_turn(
+                        game.played, game.horizon, rules.context_of(game, tables, game.played - 1), ()
+                    )
+                    learn(state, last, Seen(game.price, *rules.feedback(game)))
                 else:
                     start(state, turn)
                 describe(state, turn, features[slot])
 
-    example = np.zeros(1, rules.GAME), np.zeros(1, np.int64), np.zeros((1, 1), np.float32)
-    return specialised(update, new_state(1, 1), *example)
+    example = np.zeros(1, rules.GAME), np.zeros(1), np.zeros(1, np.int64), np.zeros((1, 1), np.float32)
+    return specialised(update, new_state(1, Extent(1)), *example)

@@ -34,7 +34,8 @@ def draw_frame(games: Games, slot: int, posted: Sequence[float]) -> Array:
     from PIL import ImageDraw
 
     game = games.records[slot]
-    image = _backdrop(games.market(slot)).copy()
+    last = int(game["played"]) - 1
+    image = _backdrop(games.market(slot, max(last, 0)), bool(game["moves"])).copy()
     pen = ImageDraw.Draw(image)
     title = f"round {game['played']} of {game['horizon']}"
     if game["played"]:
@@ -48,6 +49,9 @@ def draw_frame(games: Games, slot: int, posted: Sequence[float]) -> Array:
     for age, old_price in enumerate(reversed(posted)):
         x, y = _x(old_price), _HISTORY_TOP + age * (_HISTORY_BOTTOM - _HISTORY_TOP) / SHOWN_PRICES
         pen.rectangle([x - 1, y - 1, x + 1, y + 1], _PRICE)
+        if game["moves"]:
+            x = _x(games.best_price(slot, last - age))
+            pen.rectangle([x - 1, y - 1, x + 1, y + 1], _OPTIMUM)
     pen.text((_LEFT, 8), title, _INK, _font())
     return np.array(image)
 
@@ -64,8 +68,8 @@ def _font() -> Any:
 
 
 @functools.lru_cache(maxsize=16)
-def _backdrop(market: Market) -> Any:
-    """The part of the frame that stays the same all episode."""
+def _backdrop(market: Market, moves: bool) -> Any:
+    """The part of the frame that stays the same while the market does."""
     from PIL import Image, ImageDraw
 
     image = Image.new("RGB", (_WIDTH, _HEIGHT), "white")
@@ -81,7 +85,8 @@ def _backdrop(market: Market) -> Any:
     prices = np.sort(np.append(pixels, market.optimal_price))
     gains = market.expected_gain(prices) / max(market.optimal_gain, 1e-12)
     pen.line(list(zip(_x(prices), _AXIS - height * gains, strict=True)), _GAIN, 2)
-    pen.line([(_x(market.optimal_price), _PLOT_TOP), (_x(market.optimal_price), _HISTORY_BOTTOM)], _OPTIMUM)
+    best = _x(market.optimal_price)
+    pen.line([(best, _PLOT_TOP), (best, _AXIS if moves else _HISTORY_BOTTOM)], _OPTIMUM)
     pen.line([(_LEFT, _AXIS), (_RIGHT, _AXIS)], _INK)
     for tick in np.linspace(0, 1, 5):
         pen.text((_x(tick), _AXIS + 4), f"{tick:g}", _INK, _font(), anchor="ma")

@@ -40,6 +40,9 @@ class BrokerageEnv(GameEnv, gym.Env[Array, Array]):
     | 2 | the last price | the last price |
     | 3 | rounds played / horizon | rounds played / horizon |
 
+    If the market has contexts of d entries, that of the round about to be played follows, even after a
+    reset. After the last round it is zeros.
+
     One observation says little about the market, so a policy needs memory. `info` is empty.
 
     ## Rewards
@@ -50,7 +53,7 @@ class BrokerageEnv(GameEnv, gym.Env[Array, Array]):
 
     ## Starting state
 
-    Each reset draws a market, which the broker is not told. Markets and valuations depend on the seed
+    Each reset draws a market or a schedule of markets, which the broker is not told. Markets and valuations depend on the seed
     alone, not on the prices or the feedback model. `reset(options={"market": ...})` sets the market or the
     prior from that episode on.
 
@@ -60,7 +63,7 @@ class BrokerageEnv(GameEnv, gym.Env[Array, Array]):
 
     ## Arguments
 
-    - `market`: a `Market`, a prior, a name, a short spec such as `"beta:2,5"`, or a dict.
+    - `market`: a `Market`, a `Schedule`, a prior, a name, a short spec such as `"beta:2,5"`, or a dict.
     - `horizon`: the number of rounds.
     - `reward`: `"gain"`, `"expected_gain"` or `"regret"`.
     - `render_mode`: `None` or `"rgb_array"`. `gym.make` adds `"human"`.
@@ -79,7 +82,7 @@ class BrokerageEnv(GameEnv, gym.Env[Array, Array]):
         self._horizon = whole_number("horizon", horizon, 1, MAX_HORIZON)
         self.games = Games(1, feedback, market, self._horizon, reward)
         self.render_mode = check_render_mode(render_mode)
-        self.observation_space, self.action_space = raw_spaces()
+        self.observation_space, self.action_space = raw_spaces(self.games)
         self._rounds_left = 0
         self._posted: deque[float] = deque(maxlen=SHOWN_PRICES)
         self._seeded_from: np.random.Generator | None = None
@@ -100,7 +103,7 @@ class BrokerageEnv(GameEnv, gym.Env[Array, Array]):
         self._rounds_left = self._horizon
         self._posted.clear()
         self._play_one = round_player()
-        return np.zeros(OBSERVATION_SIZE), {}
+        return self.games.observe()[0] if self.games.features else np.zeros(OBSERVATION_SIZE), {}
 
     def step(self, action: Array) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         price = action.item() if type(action) is ndarray and action.size == 1 else action
@@ -108,7 +111,8 @@ class BrokerageEnv(GameEnv, gym.Env[Array, Array]):
             price = as_price(action)
         if not self._rounds_left:
             raise ResetNeeded("call reset() before the first step and after the episode has ended")
-        games, observation = self.games, empty(OBSERVATION_SIZE)
+        games = self.games
+        observation = empty(games.observation_size)
         reward = self._play_one(games.records, games.ledgers, games.tables.values, price, observation)
         self._rounds_left -= 1
         if self.render_mode is not None:
@@ -127,7 +131,7 @@ class BrokerageEnv(GameEnv, gym.Env[Array, Array]):
 
     @property
     def market(self) -> Market:
-        """This episode's market. For wrappers and oracles, like `last_price` and `last_valuations`."""
+        """That of the round about to be played. For wrappers and oracles, like the two `last_` properties."""
         return self.games.market(0)
 
     @property

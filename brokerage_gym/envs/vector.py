@@ -17,7 +17,7 @@ from brokerage_gym.envs.rendering import RENDER_METADATA, SHOWN_PRICES, check_re
 from brokerage_gym.game.feedback import DEFAULT_HORIZON
 from brokerage_gym.game.games import Games
 from brokerage_gym.markets import Market, MarketLike
-from brokerage_gym.markets.tables import Source
+from brokerage_gym.markets.specs import Source
 
 Seeds = int | Sequence[int | None] | None
 _MODES = {spelling: mode for mode in AutoresetMode for spelling in (mode.value, mode.name)}
@@ -57,7 +57,7 @@ class BrokerageVectorEnv(GameEnv, VectorEnv[Array, Array, Array]):
         if max_episode_steps not in (None, -1):
             time_limit = whole_number("max_episode_steps", max_episode_steps, 1, MAX_HORIZON)
         self.games = Games(self.num_envs, feedback, market, horizon, reward, time_limit)
-        self._set_spaces(*raw_spaces())
+        self._set_spaces(*raw_spaces(self.games))
         self.final_ledgers = np.zeros_like(self.games.ledgers)
         self._finished: Integers | None = None
         self._posted: deque[Floats] = deque(maxlen=SHOWN_PRICES)
@@ -103,8 +103,7 @@ class BrokerageVectorEnv(GameEnv, VectorEnv[Array, Array, Array]):
         if self.render_mode is not None:
             self._posted.append(self.last_prices)
         if waiting is not None:
-            games.begin(waiting)
-            raw[waiting] = 0.0
+            games.begin_and_observe(waiting, raw)
         observations = self._present(raw)
         slots = np.flatnonzero(terminated | truncated) if ended else None
         if slots is None or self.autoreset_mode is not AutoresetMode.SAME_STEP:
@@ -112,8 +111,7 @@ class BrokerageVectorEnv(GameEnv, VectorEnv[Array, Array, Array]):
             return observations, rewards, terminated, truncated, None, None
         last_observations = observations[slots]
         self.final_ledgers[slots] = games.ledgers[slots]
-        games.begin(slots)
-        raw[slots] = 0.0
+        games.begin_and_observe(slots, raw)
         return self._present(raw), rewards, terminated, truncated, slots, last_observations
 
     def render(self) -> tuple[Any, ...] | None:

@@ -44,7 +44,7 @@ def paper_bound(result: Result, rounds: int | None = None, agent: str | None = N
         "ftrho": lambda bound: theorem_6(horizon),
         "ftmtrho": lambda bound: theorem_7(horizon, bound),
     }
-    if agent not in formulas:
+    if agent not in formulas or not result.is_stationary:
         return None
     bounds, counts = np.unique(result.density_bounds, return_counts=True)
     mean = float(np.average(list(map(formulas[agent], bounds.tolist())), weights=counts))

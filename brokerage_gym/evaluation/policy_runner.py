@@ -8,25 +8,27 @@ import numpy as np
 
 from brokerage_gym.basics.checks import InputError
 from brokerage_gym.evaluation.agent_runner import Runs
+from brokerage_gym.game.feedback import OBSERVATION_SIZE
 from brokerage_gym.loading.policies import Policy
 from brokerage_gym.loading.sb3_player import Sb3Player
 
 
 def play_policy(policy: Policy, runs: Runs) -> None:
     size, model, games = len(runs.curves), policy.model, runs.games
-    horizon = runs.rounds.item(-1)
+    horizon, shown = runs.rounds.item(-1), _shown_entries(policy, games.features)
     if policy.wrappers:
-        singles = [policy.make_env(market=games.market(slot), horizon=horizon) for slot in range(size)]
-        recorders = [_Recorder(env, runs, slot) for slot, env in enumerate(singles)]
+        singles = [policy.make_env(market=games.tables.drawn(slot), horizon=horizon) for slot in range(size)]
+        recorders = [_Recorder(env, runs, slot, shown) for slot, env in enumerate(singles)]
         envs: Any = gym.vector.SyncVectorEnv([functools.partial(policy.wrap, env) for env in recorders])
-        observations = envs.reset(seed=runs.env_seed)[0]
+        observations, shown = envs.reset(seed=runs.env_seed)[0], None
     else:
-        envs = policy.make_env(gym.make_vec, num_envs=size, horizon=horizon)
+        envs = policy.make_env(gym.make_vec, num_envs=size, market=games.tables.drawn(0), horizon=horizon)
         envs.games = games
         observations = envs.observe()
     state, steps, on_bound, marks = None, 0, np.zeros(size), _marks(runs)
     while games.records["played"].min() < horizon:
         starts = np.full(size, steps == 0)
+        observations = observations if shown is None else observations[:, :shown].copy()
         answer = model.predict(
             observations, state=state, episode_start=starts, deterministic=policy.deterministic
         )
@@ -49,6 +51,16 @@ def play_policy(policy: Policy, runs: Runs) -> None:
     games.records["clipped"] = np.maximum(games.records["clipped"], on_bound * horizon / steps)
 
 
+def _shown_entries(policy: Policy, features: int) -> int | None:
+    """A policy that has no room for contexts plays without them."""
+    if policy.features not in (None, 0, features):
+        raise InputError(
+            f"the policy observes contexts of d = {policy.features}, but the market has d = {features}. "
+            "If a wrapper widened its observations, give wrappers=[...]"
+        )
+    return OBSERVATION_SIZE if policy.features == 0 and features else None
+
+
 def _marks(runs: Runs) -> dict[int, int]:
     return {due: mark for mark, due in enumerate(runs.rounds.tolist())}
 
@@ -56,7 +68,10 @@ def _marks(runs: Runs) -> dict[int, int]:
 class _Recorder(gym.Wrapper[Any, Any, Any, Any]):
     """Lies under the user's wrappers, whose step may be several rounds, and keeps the first episode."""
 
-    def __init__(self, env: Any, runs: Runs, slot: int) -> None:
+    def __init__(self, env: Any, runs: Runs, slot: int, shown: int | None) -> None:
+        if shown is not None:
+            space = gym.spaces.Box(0.0, 1.0, (shown,), env.observation_space.dtype)
+            env = gym.wrappers.TransformObservation(env, lambda whole: whole[:shown].copy(), space)
         super().__init__(env)
         self._runs, self._slot, self._marks, self._played = runs, slot, _marks(runs), 0
         env.unwrapped.games.keep_ledgers()

@@ -33,7 +33,7 @@ class Result:
     realized_regret: Floats
     """For each run, the optimal price's gain on the same valuations minus the agent's."""
     density_bounds: Floats
-    """M of each run's market."""
+    """M of each run's market, or the largest in its schedule."""
     clipped: float
     """The share of prices that lay outside [0, 1]."""
     needs: tuple[str, ...] = ()
@@ -50,6 +50,8 @@ class Result:
     """The built-in agent that played, whatever its label."""
     markets_digest: str = ""
     """Tells the runs' markets from others."""
+    is_stationary: bool = True
+    """False if a run played a schedule. The paper's bounds then do not apply."""
 
     @property
     def regret(self) -> Floats:

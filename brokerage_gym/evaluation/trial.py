@@ -20,12 +20,15 @@ from brokerage_gym.game.games import Games, first_market_keys
 from brokerage_gym.loading.entrants import Entrant, Player
 from brokerage_gym.loading.freezing import freeze
 from brokerage_gym.loading.policies import Policy
-from brokerage_gym.markets import Market, MarketLike, market_label, resolve_market
-from brokerage_gym.markets.tables import Source, draw_market, is_drawn_in_python
+from brokerage_gym.markets import MarketLike, Schedule, market_label, resolve_market
+from brokerage_gym.markets.specs import Source
+from brokerage_gym.markets.tables import Drawn, draw_market, is_drawn_in_python
 
 _RECORDS_PER_DECADE = 10
 _RUNS_PER_BATCH, _TABLE_BYTES_PER_BATCH = 1024, 2**26
-_OUTCOME = record(realized_regret=float, clipped=float, density_bound=float, mean=float, optimal_gain=float)
+_OUTCOME = record(
+    realized_regret=float, clipped=float, density_bound=float, moves=bool, marks=(np.float32, 2)
+)
 
 
 @dataclass(frozen=True)
@@ -39,9 +42,9 @@ class Trial:
     @classmethod
     def of(cls, market: MarketLike, horizon: int, runs: int, seed: int, label: str | None = None) -> "Trial":
         sizes = whole_number("horizon", horizon, 1, MAX_HORIZON), whole_number("runs", runs, 1, MAX_RUNS)
-        return cls(
-            resolve_market(market), label or market_label(market), *sizes, whole_number("seed", seed, 0)
-        )
+        if isinstance(source := resolve_market(market), Schedule):
+            source.check_horizon(sizes[0])
+        return cls(source, label or market_label(market), *sizes, whole_number("seed", seed, 0))
 
     @property
     def rounds(self) -> Integers:
@@ -56,7 +59,6 @@ class Trial:
             with player.at_home():
                 self._add_independent_runs(player, entrant.feedback, curves, outcomes, progress)
             means.append(curves.mean(axis=0))
-        markets = np.array([outcomes["mean"], outcomes["optimal_gain"]], np.float32)
         return Result(
             agent=entrant.label,
             feedback=entrant.feedback,
@@ -70,7 +72,8 @@ class Trial:
             clipped=float(outcomes["clipped"].mean()) / count / self.horizon,
             checkpoint_curves=np.diff(means, axis=0, prepend=0.0) if count > 1 else None,
             algorithm=entrant.algorithm,
-            markets_digest=hashlib.sha256(markets.data).hexdigest()[:16],
+            markets_digest=hashlib.sha256(outcomes["marks"].tobytes()).hexdigest()[:16],
+            is_stationary=not outcomes["moves"].any(),
             **entrant.players[0].conditions,
         )
 
@@ -86,8 +89,8 @@ class Trial:
             curves[batch] += runs.curves
             own["realized_regret"] += runs.games.ledgers["realized_regret"]
             own["clipped"] += runs.games.records["clipped"]
-            for name in ("density_bound", "mean", "optimal_gain"):
-                own[name] = markets[name]
+            own["density_bound"], own["moves"] = markets["density_bound"], runs.games.records["moves"]
+            own["marks"] = runs.games.average_markets(runs.rounds)
         # A log or a cache is harmless. It is harmful if the first run would now go differently.
         if shared is not None and (changed := shared.changed()):
             twin = pickle.loads(frozen) if (frozen := freeze(player)) else player
@@ -117,7 +120,7 @@ class Trial:
 
     def _begin(self, feedback: str, seed: int, most: int) -> Games:
         """Large markets make a small batch, so that memory does not grow with the runs."""
-        drawn, distinct, room = dict[int, Market](), dict[int, int](), _TABLE_BYTES_PER_BATCH
+        drawn, distinct, room = dict[int, Drawn](), dict[int, int](), _TABLE_BYTES_PER_BATCH
         for slot, key in enumerate(first_market_keys(seed, most) if is_drawn_in_python(self.source) else ()):
             market = drawn[slot] = draw_market(self.source, key)
             if (room := room - market._table.nbytes * (distinct.setdefault(id(market), slot) == slot)) < 0:

@@ -10,7 +10,7 @@ from brokerage_gym.experiments.folder import open_folder
 from brokerage_gym.experiments.sweep import Agents, Progress, Sweep
 from brokerage_gym.experiments.workers import Workers
 from brokerage_gym.loading.policies import Options
-from brokerage_gym.markets import Market
+from brokerage_gym.markets.packed import Packed
 from brokerage_gym.reports.plots import save_comparison
 from brokerage_gym.reports.tables import write_results
 
@@ -26,7 +26,7 @@ def compare(
     """Evaluate the agents on the same runs, and write summary.csv, runs.csv and regret.png to a folder."""
     sweep, workers = Sweep(), Workers(jobs)
     sweep.enter(agents, options)
-    digest = trial.source.digest if isinstance(trial.source, Market) else None
+    digest = trial.source.digest if isinstance(trial.source, Packed) else None
     settings = {"market": trial.label, "market_digest": digest, "feedback": options.feedback}
     settings |= {name: getattr(trial, name) for name in ("horizon", "runs", "seed")}
     with open_folder(out or _new_folder(), "compare", settings, sweep.labels, options) as folder, workers:

@@ -22,7 +22,8 @@ FEEDBACK_MODELS = {
 DEFAULT_HORIZON = 1000
 
 OBSERVATION = record(first=float, second=float, price=float, progress=float)
-"""The last round's feedback and price, and the rounds played / the horizon. Envs show it as a flat array."""
+"""The last round's feedback and price, and the rounds played / the horizon. Envs show it as a flat array,
+followed by the context of the round about to be played."""
 OBSERVATION_SIZE, PROGRESS = OBSERVATION.itemsize // 8, list(OBSERVATION.names or ()).index("progress")
 
 

@@ -1,7 +1,7 @@
 """`Games`: the state of many games, behind the single env, the vector env and the evaluator."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from gymnasium.error import ResetNeeded
@@ -11,7 +11,9 @@ from brokerage_gym.basics.checks import MAX_HORIZON, InputError, one_of, real_ar
 from brokerage_gym.game import rules
 from brokerage_gym.game.feedback import FEEDBACK_MODELS, OBSERVATION_SIZE
 from brokerage_gym.markets import Market, MarketLike, resolve_market
-from brokerage_gym.markets.tables import DrawnTables, MarketTables, Source, tables_for
+from brokerage_gym.markets.schedule import market_of_round
+from brokerage_gym.markets.specs import Source
+from brokerage_gym.markets.tables import Demand, Drawn, DrawnTables, MarketTables, features_of, tables_for
 
 # Rounds drawn at a time. Many tables do not fit in the cache together, so each is visited more rarely.
 _FIXED_MARKET_BLOCK, _PRIOR_BLOCK = 16, 64
@@ -37,7 +39,11 @@ class Games(OwnsArrays):
         self.records["reward"] = rules.REWARDS.index(one_of("reward", reward, rules.REWARDS))
         self.records["keeps_ledger"] = reward != "gain"
         self.tables = tables_for(source := resolve_market(market), size)
-        self.every_slot = np.arange(size, dtype=np.int64)
+        self.every_slot, self.features = np.arange(size, dtype=np.int64), features_of(source)
+        self.observation_size = OBSERVATION_SIZE + self.features
+        self._demand = Demand(self.features, self.horizons)
+        if isinstance(source, Drawn):
+            self._demand.check(source, self.every_slot)
         self.started, self._time_limit = False, time_limit
         self._upcoming = np.zeros(
             (size, 2 * (_FIXED_MARKET_BLOCK if isinstance(source, Market) else _PRIOR_BLOCK))
@@ -62,8 +68,8 @@ class Games(OwnsArrays):
         """
         tables, values = self._tables_with(sources, slots) if sources else self.tables, self.tables.values
         rules.next_market_keys(self._streams, slots, self._market_keys)
-        tables.draw(slots, self._market_keys)
-        rules.begin_episodes(self.records, self.ledgers, self._streams, tables.starts, slots)
+        tables.draw(slots, self._market_keys, self._demand)
+        rules.begin_episodes(self.records, self.ledgers, self._streams, tables.values, tables.starts, slots)
         if tables.values is not values:
             self.records["table"] = tables.starts
         self.tables, self.started = tables, True
@@ -71,7 +77,7 @@ class Games(OwnsArrays):
     def play(self, prices: Floats) -> tuple[Floats, Floats, Flags, Flags, int]:
         """One round of each unfinished game: observations, rewards, terminated, truncated, how many ended."""
         size = len(prices)
-        observations, rewards = np.empty((size, OBSERVATION_SIZE)), np.empty(size)
+        observations, rewards = np.empty((size, self.observation_size)), np.empty(size)
         terminated, truncated = np.empty(size, np.bool_), np.empty(size, np.bool_)
         state = self.records, self.ledgers, self.tables.values, self._upcoming
         finished = rules.play_all(
@@ -82,14 +88,35 @@ class Games(OwnsArrays):
         return observations, rewards, terminated, truncated, finished
 
     def observe(self) -> Floats:
-        observations = np.empty((len(self.records), OBSERVATION_SIZE))
-        rules.observe_all(self.records, observations)
+        observations = np.empty((len(self.records), self.observation_size))
+        rules.observe_some(self.records, self.tables.values, self.every_slot, observations)
         return observations
 
-    def market(self, slot: int) -> Market:
+    def begin_and_observe(self, slots: Integers, observations: Floats) -> None:
+        self.begin(slots)
+        rules.observe_some(self.records, self.tables.values, slots, observations)
+
+    def market(self, slot: int, played: int | None = None) -> Market:
+        """That of the round after `played`, by default the one about to be played, or else of the last."""
         if not self.started:
             raise ResetNeeded("there is no market before the first reset()")
-        return self.tables.market(slot)
+        if not self.records["moves"][slot]:
+            return cast(Market, self.tables.drawn(slot))
+        start, shift, _ = self._round_facts(slot, played)
+        return market_of_round(self.tables.values, start, shift, self.tables.value_range(slot))
+
+    def best_price(self, slot: int, played: int | None = None) -> float:
+        return self._round_facts(slot, played)[2]
+
+    def average_markets(self, rounds: Integers) -> Floats:
+        """For each game, the mean valuation and the best gain, averaged over these rounds."""
+        averages = np.zeros((len(self.records), 2))
+        rules.add_markets(self.records, self.tables.values, rounds, averages)
+        return averages / len(rounds)
+
+    def _round_facts(self, slot: int, played: int | None) -> tuple[Any, float, float]:
+        played = int(self.records["played"][slot]) if played is None else played
+        return rules.round_facts(self.records, self.tables.values, slot, played)
 
     def last_gain(self, slot: int) -> float:
         game = self.records[slot]
@@ -102,7 +129,7 @@ class Games(OwnsArrays):
     def _tables_with(self, changed: Mapping[int, Source], slots: Integers) -> MarketTables:
         sources = [changed.get(slot, source) for slot, source in enumerate(self.tables.sources)]
         if len(slots) < len(sources):
-            return DrawnTables(sources, [self.market(slot) for slot in range(len(sources))])
+            return DrawnTables(sources, [self.tables.drawn(slot) for slot in range(len(sources))])
         is_shared = all(source is sources[0] for source in sources)
         return tables_for(sources[0], len(sources)) if is_shared else DrawnTables(sources)
 

@@ -2,21 +2,23 @@
 
 import functools
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from brokerage_gym.basics.arrays import Array, Flags, Floats, Integers, Keys, Record, record
 from brokerage_gym.basics.jit import compiled, inlined, pasted, record_at, specialised
 from brokerage_gym.basics.streams import child_key, uniform
-from brokerage_gym.game.feedback import ACCEPTANCES, OBSERVATION, VALUATIONS
+from brokerage_gym.game.feedback import ACCEPTANCES, OBSERVATION, OBSERVATION_SIZE, VALUATIONS
 from brokerage_gym.markets.table import draw_valuation, expected_gain, locate, on_price_grid, summary, warm_up
+from brokerage_gym.markets.timetable import find_round, header, is_timetable
 
 REWARDS = ("gain", "expected_gain", "regret")
 GAIN_REWARD, EXPECTED_GAIN_REWARD, REGRET_REWARD = range(3)
 
 GAME = record(
     key=np.uint64,  # decides this episode's valuations
-    table=np.uint64,  # where the market's table starts
+    table=np.uint64,  # where the market's table, or the schedule's timetable, starts
     first=float,
     second=float,
     price=float,
@@ -28,16 +30,52 @@ GAME = record(
     reveals=np.int8,
     reward=np.int8,
     keeps_ledger=bool,
+    moves=bool,  # it plays a schedule
 )
 LEDGER = record(regret=float, cumulative_regret=float, realized_regret=float)
 LEDGER_KEYS = tuple(LEDGER.names or ())
 STREAM = record(seed=np.uint64, episode=np.int64)
 
 
+class Place(NamedTuple):
+    """Where a round's table and its context start, and how far the table is shifted."""
+
+    table: np.uint64
+    shift: float
+    context: np.uint64
+
+
+@inlined
+def locate_round(game: Record, tables: Floats, played: int) -> Place:
+    """All sampling and all regret go through here. Past the horizon it is the last round."""
+    if not game.moves:
+        return Place(game.table, 0.0, game.table)
+    played = min(played, game.horizon - 1)
+    table, shift, context = find_round(tables[game.table :], game.key, played, game.horizon)
+    return Place(game.table + np.uint64(table), shift, game.table + np.uint64(context))
+
+
 @pasted
 def table_of(game: Record, tables: Floats) -> Floats:
-    """The market of the round about to be played. All sampling and all regret go through here."""
-    return tables[game.table :]
+    """The table of the round about to be played."""
+    return tables[locate_round(game, tables, game.played).table :]
+
+
+@pasted
+def context_of(game: Record, tables: Floats, played: int) -> Floats:
+    features = int(header(tables[game.table :]).features) if game.moves else 0
+    return tables[locate_round(game, tables, played).context :][:features]
+
+
+@inlined
+def best_price(table: Floats, shift: float) -> float:
+    return on_price_grid(summary(table).mean + shift) if shift else float(summary(table).optimal_price)
+
+
+@inlined
+def _valuation(table: Floats, shift: float, uniform: float) -> float:
+    valuation = draw_valuation(table, uniform)
+    return min(max(valuation + shift, 0.0), 1.0) if shift else valuation  # Only round-off is clipped.
 
 
 @inlined
@@ -54,7 +92,7 @@ def feedback(game: Record) -> tuple[float, float]:
 
 
 @inlined
-def post_price(game: Record, ledger: Record, table: Floats, price: float) -> float:
+def post_price(game: Record, ledger: Record, table: Floats, shift: float, price: float) -> float:
     """Post a finite price to the traders `game.first` and `game.second`, and return the reward."""
     game.clipped += (price < 0.0) | (price > 1.0)
     price = game.price = on_price_grid(price)
@@ -63,11 +101,12 @@ def post_price(game: Record, ledger: Record, table: Floats, price: float) -> flo
     gain = gain_from_trade(price, first, second)
     if not game.keeps_ledger:
         return gain
-    game.knot = locate(table, price, game.knot)
-    worth = expected_gain(table, price, game.knot)
+    unshifted = min(max(price - shift, 0.0), 1.0) if shift else price
+    game.knot = locate(table, unshifted, game.knot)
+    worth = expected_gain(table, unshifted, game.knot)
     regret = ledger.regret = float(max(summary(table).optimal_gain - worth, 0.0))
     ledger.cumulative_regret += regret
-    ledger.realized_regret += gain_from_trade(summary(table).optimal_price, first, second) - gain
+    ledger.realized_regret += gain_from_trade(best_price(table, shift), first, second) - gain
     if game.reward == GAIN_REWARD:
         return gain
     return worth if game.reward == EXPECTED_GAIN_REWARD else 0.0 - regret
@@ -75,22 +114,33 @@ def post_price(game: Record, ledger: Record, table: Floats, price: float) -> flo
 
 @inlined
 def play_round(game: Record, ledger: Record, tables: Floats, price: float) -> float:
-    table, position = table_of(game, tables), 2 * game.played
-    first, second = uniform(game.key, position), uniform(game.key, position + 1)
-    game.first, game.second = draw_valuation(table, first), draw_valuation(table, second)
-    return post_price(game, ledger, table, price)
+    return play_at(game, ledger, tables, locate_round(game, tables, game.played), price)
 
 
 @inlined
-def _draw_ahead(game: Record, table: Floats, valuations: Floats) -> None:
+def play_at(game: Record, ledger: Record, tables: Floats, place: Place, price: float) -> float:
+    table, shift, position = tables[place.table :], place.shift, 2 * game.played
+    first, second = uniform(game.key, position), uniform(game.key, position + 1)
+    game.first, game.second = _valuation(table, shift, first), _valuation(table, shift, second)
+    return post_price(game, ledger, table, shift, price)
+
+
+@inlined
+def _draw_ahead(game: Record, tables: Floats, valuations: Floats) -> None:
     """What `play_round` would draw in the next rounds. The uniforms come first, so that they use SIMD."""
     count = min(len(valuations), 2 * (game.last_round - game.played))
-    key, position = game.key, 2 * game.played
+    key, position, table = game.key, 2 * game.played, table_of(game, tables)
     valuations[0] = warm_up(table, count)
     for ahead in range(count):
         valuations[ahead] = uniform(key, position + ahead)
-    for ahead in range(count):
-        valuations[ahead] = draw_valuation(table, valuations[ahead])
+    if not game.moves:
+        for ahead in range(count):
+            valuations[ahead] = draw_valuation(table, valuations[ahead])
+        return
+    for ahead in range(0, count, 2):
+        start, shift, _ = locate_round(game, tables, game.played + (ahead >> 1))
+        for place in (ahead, ahead + 1):
+            valuations[place] = _valuation(tables[start:], shift, valuations[place])
 
 
 @inlined
@@ -98,6 +148,15 @@ def _write_observation(game: Record, row: Floats) -> None:
     observation = record_at(row, 0, OBSERVATION)
     observation.first, observation.second = feedback(game) if game.played else (0.0, 0.0)
     observation.price, observation.progress = game.price, game.played / game.horizon
+
+
+@inlined
+def write_context(game: Record, tables: Floats, row: Floats) -> None:
+    """Fill `row` with the context of the round about to be played, or with zeros if there is no such round."""
+    if len(row):
+        start, goes_on = locate_round(game, tables, game.played).context, game.played < game.horizon
+        for feature in range(len(row)):
+            row[feature] = tables[start + np.uint64(feature)] if goes_on else 0.0
 
 
 @inlined
@@ -113,10 +172,13 @@ def next_market_keys(streams: Array, slots: Integers, keys: Keys) -> None:
 
 
 @compiled
-def begin_episodes(games: Array, ledgers: Array, streams: Array, starts: Integers, slots: Integers) -> None:
+def begin_episodes(
+    games: Array, ledgers: Array, streams: Array, tables: Floats, starts: Integers, slots: Integers
+) -> None:
     for slot in slots:
         game, ledger = games[slot], ledgers[slot]
         game.key, game.table = child_key(_episode_key(streams[slot]), 1), starts[slot]
+        game.moves = is_timetable(tables[game.table :])
         game.first = game.second = game.price = 0.0
         game.played = game.knot = game.clipped = 0
         ledger.regret = ledger.cumulative_regret = ledger.realized_regret = 0.0
@@ -124,9 +186,26 @@ def begin_episodes(games: Array, ledgers: Array, streams: Array, starts: Integer
 
 
 @compiled
-def observe_all(games: Array, observations: Floats) -> None:
-    for slot in range(len(games)):
+def observe_some(games: Array, tables: Floats, slots: Integers, observations: Floats) -> None:
+    for slot in slots:
         _write_observation(games[slot], observations[slot])
+        write_context(games[slot], tables, observations[slot, OBSERVATION_SIZE:])
+
+
+@compiled
+def round_facts(games: Array, tables: Floats, slot: int, played: int) -> tuple[np.uint64, float, float]:
+    """Where a round's table starts, its shift and its best price."""
+    start, shift, _ = locate_round(games[slot], tables, played)
+    return start, shift, best_price(tables[start:], shift)
+
+
+@compiled
+def add_markets(games: Array, tables: Floats, rounds: Integers, totals: Floats) -> None:
+    for slot in range(len(games)):
+        for number in rounds:
+            start, shift, _ = locate_round(games[slot], tables, number - 1)
+            totals[slot, 0] += summary(tables[start:]).mean + shift
+            totals[slot, 1] += summary(tables[start:]).optimal_gain
 
 
 @compiled
@@ -134,6 +213,7 @@ def _play_one(games: Array, ledgers: Array, tables: Floats, price: float, observ
     """Play a round of the first game, and return the reward."""
     reward = play_round(games[0], ledgers[0], tables, price)
     _write_observation(games[0], observation)
+    write_context(games[0], tables, observation[OBSERVATION_SIZE:])
     return reward
 
 
@@ -166,17 +246,23 @@ def play_all(
     in_block = upcoming.shape[1] // 2 - 1
     for slot in range(len(games)):
         if games[slot].played & in_block == 0:
-            _draw_ahead(games[slot], table_of(games[slot], tables), upcoming[slot])
+            _draw_ahead(games[slot], tables, upcoming[slot])
     finished = 0
     for slot in range(len(games)):
         game = games[slot]
         if game.played < game.last_round:
             at = np.uint64(2 * (game.played & in_block))
             game.first, game.second = upcoming[slot, at], upcoming[slot, at + np.uint64(1)]
-            rewards[slot] = post_price(game, ledgers[slot], table_of(game, tables), prices[slot])
+            start, shift = game.table, 0.0
+            if game.moves and game.keeps_ledger:
+                start, shift, _ = locate_round(game, tables, game.played)
+            rewards[slot] = post_price(game, ledgers[slot], tables[start:], shift, prices[slot])
             terminated[slot], truncated[slot] = game.played == game.horizon, game.played == time_limit
             finished += game.played == game.last_round
             _write_observation(game, observations[slot])
         else:
             rewards[slot], terminated[slot], truncated[slot] = 0.0, False, False
+    # A loop of its own, so that its misses of the cache overlap.
+    for slot in range(len(games) if observations.shape[1] > OBSERVATION_SIZE else 0):
+        write_context(games[slot], tables, observations[slot, OBSERVATION_SIZE:])
     return finished

@@ -18,6 +18,12 @@ def seats_of(env: Any) -> list[Seat]:
     core = getattr(env, "unwrapped", env)
     parts: list[Any] = [getattr(part.unwrapped, "games", None) for part in getattr(core, "envs", [])]
     parts = parts or [getattr(core, "games", None)]
-    if not all(isinstance(games, Games) and games.feedback == parts[0].feedback for games in parts):
-        raise InputError(f"attach() needs brokerage envs of one feedback model in this process, not {env}")
+    if not all(
+        isinstance(games, Games)
+        and (games.feedback, games.features) == (parts[0].feedback, parts[0].features)
+        for games in parts
+    ):
+        raise InputError(
+            f"attach() needs brokerage envs of one feedback model and one d in this process, not {env}"
+        )
     return [Seat(games, slot) for games in parts for slot in range(len(games.records))]

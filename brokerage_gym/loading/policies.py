@@ -1,17 +1,20 @@
 """`Policy`: anything with Stable-Baselines3's `predict`, together with the env that it was trained on."""
 
 import inspect
+import math
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import gymnasium as gym
+import numpy as np
 
-from brokerage_gym.basics.checks import InputError, one_of, optional_flag
+from brokerage_gym.basics.checks import MAX_FEATURES, InputError, one_of, optional_flag
 from brokerage_gym.envs.ids import ENV_IDS
 from brokerage_gym.envs.observations import SUMMARIES
-from brokerage_gym.game.feedback import FEEDBACK_MODELS, agreed_feedback
+from brokerage_gym.game.feedback import FEEDBACK_MODELS, OBSERVATION_SIZE, agreed_feedback
+from brokerage_gym.markets import Market, Schedule
 
 Wrappers = Sequence[Callable[[Any], Any]]
 
@@ -49,6 +52,8 @@ class Policy:
     deterministic: bool | None
     """None until it is entered, if neither the user nor the model's file gives a mode."""
     wrappers: Wrappers = ()
+    features: int | None = None
+    """How many entries of a raw context its observation space has room for, if it has one that says."""
 
     @property
     def feedback(self) -> str:
@@ -69,6 +74,12 @@ class Policy:
         return env
 
 
+def _context_lengths(space: Any) -> list[int]:
+    """Each d for which the space could hold one raw observation, or a stack of them."""
+    size = math.prod(getattr(space, "shape", None) or ())
+    return [0, *(d for d in range(1, min(size, MAX_FEATURES + 1)) if size % (OBSERVATION_SIZE + d) == 0)]
+
+
 def as_policy(model: Any, options: Options) -> Policy:
     """`model` on the one env that fits `options` and its spaces, if it has any. It is never a guess."""
     name = type(model).__name__
@@ -79,17 +90,24 @@ def as_policy(model: Any, options: Options) -> Policy:
         raise InputError(
             f"{name}.predict must take (observation, state, episode_start, deterministic)"
         ) from None
-    fitting, cause = [], f"it observes {own[0]} and acts in {own[1]}"
-    for env_id in [options.env_id] if options.env_id else ENV_IDS:
-        for observation in ENV_IDS[env_id].observations or ["raw"]:
-            policy = Policy(model, env_id, observation, options.deterministic, options.wrappers or ())
-            try:
-                env = policy.wrap(policy.make_env(horizon=1))
-            except Exception as error:  # A wrapper may suit only some of the envs.
-                cause = f"a wrapper failed with {type(error).__name__}: {error}"
-                continue
-            fits = own[0] in (None, env.observation_space) and own[1] in (None, env.action_space)
-            fitting += [policy] if fits and options.observation in (None, observation) else []
+    cause = f"it observes {own[0]} and acts in {own[1]}"
+    for features in _context_lengths(own[0]):
+        fitting, market = [], Schedule.path([0.5], Market.uniform(), np.zeros((1, features)))
+        for env_id in [options.env_id] if options.env_id else ENV_IDS:
+            for observation in ENV_IDS[env_id].observations or ["raw"]:
+                room = features if observation == "raw" and own[0] is not None else None
+                policy = Policy(
+                    model, env_id, observation, options.deterministic, options.wrappers or (), room
+                )
+                try:
+                    env = policy.wrap(policy.make_env(horizon=1, market=market))
+                except Exception as error:  # A wrapper may suit only some of the envs.
+                    cause = f"a wrapper failed with {type(error).__name__}: {error}"
+                    continue
+                fits = own[0] in (None, env.observation_space) and own[1] in (None, env.action_space)
+                fitting += [policy] if fits and options.observation in (None, observation) else []
+        if fitting:
+            break
     if not fitting:
         wanted = " with ".join(filter(None, [options.env_id, options.observation])) or "any brokerage env"
         raise InputError(f"{name} does not fit {wanted}: {cause}. If it needs wrappers, give wrappers=[...]")

@@ -7,27 +7,21 @@ import numpy as np
 
 from brokerage_gym.basics.arrays import Floats, Integers, Keys
 from brokerage_gym.markets.market import Market
-from brokerage_gym.markets.table import copy_table, table_size
+from brokerage_gym.markets.schedule import Schedule, unpacked
 
 
 @dataclass(frozen=True)
 class CompiledPrior:
     fill: Callable[[Floats, Integers, Integers, Keys, Floats], None]
-    """`fill(tables, starts, slots, keys, workspace)` draws each slot's table from its key."""
-    most_knots: int
-    workspace_rows: int
+    """`fill(tables, starts, slots, keys, workspace)` draws each slot's table or timetable from its key."""
+    most_floats: int
+    workspace_shape: tuple[int, int]
+    features: int = 0
 
-    @property
-    def table_size(self) -> int:
-        return table_size(self.most_knots, self.most_knots - 1)
+    def market(self, key: np.uint64) -> Market | Schedule:
+        table, first = np.empty(self.most_floats), np.zeros(1, np.int64)
+        self.fill(table, first, first, np.array([key], np.uint64), np.zeros(self.workspace_shape))
+        return unpacked(table)
 
-    def new_workspace(self) -> Floats:
-        return np.zeros((self.workspace_rows, self.most_knots))
-
-    def market(self, key: np.uint64) -> Market:
-        table, first = np.empty(self.table_size), np.zeros(1, np.int64)
-        self.fill(table, first, first, np.array([key], np.uint64), self.new_workspace())
-        return Market(copy_table(table))
-
-    def __call__(self, rng: np.random.Generator) -> Market:
+    def __call__(self, rng: np.random.Generator) -> Market | Schedule:
         return self.market(rng.integers(2**64, dtype=np.uint64))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import math
 import os
 from collections.abc import Callable, Sequence
@@ -12,17 +11,17 @@ from typing import Any, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
-from brokerage_gym.basics.arrays import Floats, OwnsArrays
+from brokerage_gym.basics import checks
+from brokerage_gym.basics.arrays import Floats
 from brokerage_gym.basics.checks import InputError, real_array, real_number, real_vector, whole_number
 from brokerage_gym.markets import table as layout
 from brokerage_gym.markets.continuous import fit_knots
-
-_SUM_TOLERANCE = 1e-6
+from brokerage_gym.markets.packed import Packed, shared_range
 
 
 # A dataclass, because that is what `EnvSpec.to_json` can write. It writes `to_dict()`.
 @dataclass(init=False, repr=False, eq=False)
-class Market(OwnsArrays):
+class Market(Packed):
     """A distribution of valuations on [0, 1], with its exact expected gain ρ and its optimum.
 
     Make one with a class method such as `Market.beta(2, 5)`. Markets are immutable.
@@ -59,7 +58,7 @@ class Market(OwnsArrays):
     def discrete(cls, values: ArrayLike, probabilities: ArrayLike) -> Market:
         """Atoms at `values`, each rounded to float32."""
         points = real_vector("values", values, 0, 1)
-        shares = _probabilities("probabilities", probabilities, "values", len(points))
+        shares = checks.probabilities("probabilities", probabilities, "values", len(points))
         order = np.argsort(points.astype(np.float32), kind="stable")
         return cls._from_atoms(points[order], shares[order], (0.0, 1.0))
 
@@ -70,7 +69,7 @@ class Market(OwnsArrays):
         if len(knots) != len(heights) + 1:
             raise InputError(f"{len(heights)} densities need {len(heights) + 1} edges, not {len(knots)}")
         masses = heights * _widths("edges", knots)
-        if abs(masses.sum() - 1) > _SUM_TOLERANCE:
+        if abs(masses.sum() - 1) > checks.SUM_TOLERANCE:
             raise InputError(f"densities must integrate to 1, not {masses.sum():.9g}")
         before, after = [0.0] * int(knots[0] > 0), [1.0] * int(knots[-1] < 1)
         knots = np.concatenate([before, knots, after])
@@ -81,7 +80,7 @@ class Market(OwnsArrays):
     def mixture(cls, markets: Sequence[Market], weights: ArrayLike) -> Market:
         if not isinstance(markets, Sequence) or not all(isinstance(part, Market) for part in markets):
             raise InputError("markets must be a list of Market objects")
-        shares = _probabilities("weights", weights, "markets", len(markets))
+        shares = checks.probabilities("weights", weights, "markets", len(markets))
         knots = np.unique(np.concatenate([part.knots for part in markets]))
         atoms, densities = np.zeros(len(knots)), np.zeros(len(knots))
         for part, share in zip(markets, shares, strict=True):
@@ -90,12 +89,7 @@ class Market(OwnsArrays):
         table = layout.tabulate(knots, atoms, densities[:-1] * np.diff(knots))
         if any(math.isinf(part.density_bound) and share for part, share in zip(markets, shares, strict=True)):
             layout.summary_of(table)["density_bound"] = math.inf
-        ranges = {part.value_range for part in markets} - {(0.0, 1.0)}
-        if len(ranges) > 1:
-            raise InputError(
-                f"the markets have different ranges, {sorted(ranges)}; give all one low and high"
-            )
-        return cls(table, *ranges)
+        return cls(table, shared_range(markets))
 
     @classmethod
     def from_scipy(cls, frozen: Any) -> Market:
@@ -167,7 +161,7 @@ class Market(OwnsArrays):
         jumps, spread = real_vector("atoms", atoms, 0), real_vector("masses", masses, 0)
         if (points[0], points[-1]) != (0, 1) or not len(jumps) == len(_widths("knots", points)) + 1:
             raise InputError("knots must run from 0 to 1, with one entry of atoms for each")
-        _probabilities(
+        checks.probabilities(
             "atoms and masses", np.append(jumps, spread), "knots and segments", 2 * len(points) - 1
         )
         if (points.astype(np.float32) != points)[jumps > 0].any():
@@ -221,22 +215,12 @@ class Market(OwnsArrays):
         return float(layout.summary_of(self._table)["mean"])
 
     @property
-    def density_bound(self) -> float:
-        """The paper's M. It is infinite with atoms or an unbounded density."""
-        return float(layout.summary_of(self._table)["density_bound"])
-
-    @property
     def optimal_price(self) -> float:
         return float(layout.summary_of(self._table)["optimal_price"])
 
     @property
     def optimal_gain(self) -> float:
         return float(layout.summary_of(self._table)["optimal_gain"])
-
-    @property
-    def value_range(self) -> tuple[float, float]:
-        """What the prices 0 and 1 stand for in the data's own units."""
-        return self._value_range
 
     @property
     def knots(self) -> Floats:
@@ -284,14 +268,8 @@ class Market(OwnsArrays):
         layout.uniforms_to_valuations(self._table, valuations.reshape(-1))
         return valuations
 
-    def to_units(self, price: float) -> float:
-        """`price` in the units of the data."""
-        low, high = self._value_range
-        return low + real_number("price", price) * (high - low)
-
     @property  # type: ignore[no-redef]
-    def parameters(self) -> dict[str, Any]:
-        """The arguments with which the class method `kind` makes this market."""
+    def parameters(self) -> dict[str, Any]:  # type: ignore[override]
         if self._arguments is not None:
             return dict(self._arguments)
         return {
@@ -301,27 +279,6 @@ class Market(OwnsArrays):
             "value_range": list(self._value_range),
             "unbounded": math.isinf(self.density_bound),
         }
-
-    def to_dict(self) -> dict[str, Any]:
-        """A JSON-able form that works wherever a market is asked for."""
-        return {"kind": self.kind, "parameters": self.parameters}
-
-    @property
-    def digest(self) -> str:
-        """Tells this market from others in a result folder."""
-        return hashlib.sha256(self._table.data).hexdigest()[:16]
-
-    def __eq__(self, other: object) -> bool:
-        if not isinstance(other, Market):
-            return NotImplemented
-        same_table = self._table is other._table or np.array_equal(self._table, other._table)
-        return same_table and self._value_range == other._value_range
-
-    def __hash__(self) -> int:
-        return hash(self._table[: layout.SUMMARY_SIZE].tobytes())
-
-    def __deepcopy__(self, memo: dict[int, Any]) -> Market:
-        return self
 
     def __repr__(self) -> str:
         if self._arguments is None:
@@ -345,12 +302,3 @@ def _widths(name: str, knots: Floats) -> Floats:
     if not (widths > 1e-300).all():
         raise InputError(f"{name} must be strictly increasing")
     return widths
-
-
-def _probabilities(name: str, values: ArrayLike, of: str, count: int) -> Floats:
-    shares = real_vector(name, values, 0)
-    if len(shares) != count:
-        raise InputError(f"there are {count} {of} but {len(shares)} {name}")
-    if abs(shares.sum() - 1) > _SUM_TOLERANCE:
-        raise InputError(f"{name} must sum to 1, not {shares.sum():.9g}")
-    return shares

@@ -8,7 +8,7 @@ from brokerage_gym.basics.arrays import Floats, Integers, Keys
 from brokerage_gym.basics.jit import compiled, subroutine
 from brokerage_gym.basics.streams import uniform
 from brokerage_gym.markets.compiled_prior import CompiledPrior
-from brokerage_gym.markets.table import fill_table
+from brokerage_gym.markets.table import fill_table, table_size
 
 BINS = 64
 _NARROWEST, _WIDEST = 0.02, 0.6
@@ -49,5 +49,5 @@ def _fill_smooth(tables: Floats, starts: Integers, slots: Integers, keys: Keys, 
         fill_one_smooth(tables[starts[slot] :], keys[slot], workspace)
 
 
-SMOOTH = CompiledPrior(_fill_smooth, BINS + 1, workspace_rows=4)
+SMOOTH = CompiledPrior(_fill_smooth, table_size(BINS + 1, BINS), (4, BINS + 1))
 """A mixture of one to three bumps."""

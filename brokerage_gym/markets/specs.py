@@ -10,20 +10,23 @@ from typing import Any, TypeAlias
 from brokerage_gym.basics.checks import MAX_SPEC_DEPTH, InputError, call_checked, one_of
 from brokerage_gym.markets.market import Market
 from brokerage_gym.markets.priors import PRIORS, NamedPrior, Prior
+from brokerage_gym.markets.schedule import Schedule
 
-MarketLike: TypeAlias = Market | Prior | str | Mapping[str, Any]
+Source: TypeAlias = Market | Schedule | Prior
+MarketLike: TypeAlias = Source | str | Mapping[str, Any]
 
 _SHORT_KINDS = ("uniform", "beta", "spike", "four_atoms", "needle")
 _KINDS = (*_SHORT_KINDS, "discrete", "piecewise", "mixture", "from_samples", "from_csv", "from_knots")
+_SCHEDULE_KINDS = ("sequence", "path")
 
 
-def resolve_market(spec: MarketLike) -> Market | Prior:
-    """The market or prior meant by an object, a name, a short spec ("beta:2,5"), a dict or its JSON."""
+def resolve_market(spec: MarketLike) -> Source:
+    """The market, schedule or prior meant by an object, a name, a short spec ("beta:2,5"), a dict or its JSON."""
     if isinstance(spec, str):
         return _from_text(spec.strip())
     if isinstance(spec, Mapping):
         return _from_dict(spec, depth=0)
-    if isinstance(spec, Market):
+    if isinstance(spec, Market | Schedule):
         return spec
     if callable(spec) and not isinstance(spec, type):
         try:
@@ -32,7 +35,9 @@ def resolve_market(spec: MarketLike) -> Market | Prior:
             raise InputError(f"a prior takes one argument, a random generator, unlike {spec!r}") from None
         return spec
     hint = ". For a file, use Market.from_csv(path)" if isinstance(spec, PurePath) else ""
-    raise InputError(f"market must be a Market, a prior, a name or a dict, not {reprlib.repr(spec)}{hint}")
+    raise InputError(
+        f"market must be a Market, a Schedule, a prior, a name or a dict, not {reprlib.repr(spec)}{hint}"
+    )
 
 
 def market_label(spec: MarketLike) -> str:
@@ -42,10 +47,10 @@ def market_label(spec: MarketLike) -> str:
     source = resolve_market(spec)
     if isinstance(source, NamedPrior):
         return source.kind
-    return repr(source) if isinstance(source, Market) else getattr(source, "__name__", type(source).__name__)
+    return getattr(source, "__name__", type(source).__name__) if callable(source) else repr(source)
 
 
-def _from_text(text: str) -> Market | Prior:
+def _from_text(text: str) -> Source:
     if text.startswith("{"):
         try:
             return _from_dict(json.loads(text), depth=0)
@@ -65,7 +70,7 @@ def _from_text(text: str) -> Market | Prior:
     return _construct(kind, *arguments)
 
 
-def _from_dict(spec: Mapping[str, Any], depth: int) -> Market | Prior:
+def _from_dict(spec: Mapping[str, Any], depth: int) -> Source:
     if depth > MAX_SPEC_DEPTH:
         raise InputError(f"market specs may be nested {MAX_SPEC_DEPTH} deep at most")
     parameters = spec.get("parameters", {})
@@ -76,16 +81,19 @@ def _from_dict(spec: Mapping[str, Any], depth: int) -> Market | Prior:
         )
     if isinstance(spec["kind"], str) and spec["kind"] in PRIORS and not parameters:
         return NamedPrior(spec["kind"])
-    kind = one_of("market kind", spec["kind"], _KINDS)
-    if kind == "mixture" and isinstance(parameters.get("markets"), list | tuple):
-        parts = [
-            _from_dict(part, depth + 1) if isinstance(part, Mapping) else resolve_market(part)
-            for part in parameters["markets"]
-        ]
-        parameters = {**parameters, "markets": parts}
+    kind, parameters = one_of("market kind", spec["kind"], _KINDS + _SCHEDULE_KINDS), dict(parameters)
+
+    def inner(part: Any) -> Source:
+        return _from_dict(part, depth + 1) if isinstance(part, Mapping) else resolve_market(part)
+
+    if isinstance(parameters.get("markets"), list | tuple):
+        parameters["markets"] = list(map(inner, parameters["markets"]))
+    if "noise" in parameters:
+        parameters["noise"] = inner(parameters["noise"])
     return _construct(kind, **parameters)
 
 
-def _construct(kind: str, /, *arguments: float, **parameters: Any) -> Market:
-    market: Market = call_checked(f"the market {kind}", getattr(Market, kind), *arguments, **parameters)
-    return market
+def _construct(kind: str, /, *arguments: float, **parameters: Any) -> Source:
+    constructor = getattr(Schedule if kind in _SCHEDULE_KINDS else Market, kind)
+    made: Source = call_checked(f"the market {kind}", constructor, *arguments, **parameters)
+    return made

@@ -26,6 +26,7 @@ _FEW_KNOTS = 256  # Among more, a wrong guess costs a miss of the cache.
 _LINE = 8  # floats in a cache line
 
 
+@inlined
 def table_size(knots: int, pieces: int) -> int:
     """The length of a table whose mass lies in `pieces` atoms and segments."""
     return SUMMARY_SIZE + _COLUMN_SIZE * pieces + (1 + _ROW_SIZE) * knots
@@ -61,6 +62,11 @@ def unpack(table: Floats) -> tuple[Floats, Record]:
 @inlined
 def summary(table: Floats) -> Record:
     return record_at(table, 0, SUMMARY)
+
+
+@inlined
+def size_of(table: Floats) -> int:
+    return table_size(int(summary(table).knots), int(summary(table).columns))
 
 
 @inlined

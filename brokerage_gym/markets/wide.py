@@ -9,7 +9,7 @@ from brokerage_gym.basics.jit import compiled, inlined, record_at, subroutine
 from brokerage_gym.basics.streams import child_key, normal, uniform
 from brokerage_gym.markets.compiled_prior import CompiledPrior
 from brokerage_gym.markets.smooth import fill_one_smooth
-from brokerage_gym.markets.table import fill_table
+from brokerage_gym.markets.table import fill_table, table_size
 
 _COUNTS = (1, 1, 2, 2, 2, 3, 4, 6)
 _STEPS = 12  # bins on each side of a bump
@@ -85,5 +85,5 @@ def _fill_wide(tables: Floats, starts: Integers, slots: Integers, keys: Keys, wo
             _fill_bumps(table, key, workspace)
 
 
-WIDE = CompiledPrior(_fill_wide, _MOST_KNOTS, workspace_rows=5)
+WIDE = CompiledPrior(_fill_wide, table_size(_MOST_KNOTS, _MOST_KNOTS - 1), (5, _MOST_KNOTS))
 """Three times in ten a "smooth" market. Otherwise one to six bumps of any scale, weight and tail."""

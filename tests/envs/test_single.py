@@ -182,7 +182,7 @@ def test_a_users_prior_and_its_failure():
 
     def prior(rng):
         calls.append(rng.random())
-        return None if len(calls) == 2 else Market.uniform(0, 0.5 + calls[-1] / 2)
+        return None if len(calls) == 3 else Market.uniform(0, 0.5 + calls[-1] / 2)
 
     env = gym.make("BrokerageEnv-full", market=prior)
     env.reset(seed=0)
