@@ -13,12 +13,14 @@ from functools import partial
 import numpy as np
 
 import brokerage_gym as bg
-from brokerage_gym.agents.catalogue import BASELINES
+from brokerage_gym.agents.lineups import LINEUPS
 from brokerage_gym.evaluation.evaluate import evaluate_baseline
 from brokerage_gym.evaluation.statistics import mean_interval, paired_ratios
 from brokerage_gym.experiments.suite import BOUNDED_FAMILIES
 from brokerage_gym.loading.specs import split_specs
 
+BASELINES = LINEUPS["stationary"].baselines
+SEED = 2027  # No training or tuning used it.
 UNSEEN = BOUNDED_FAMILIES[1:]
 GROUPS = {"test priors": UNSEEN, "all six": BOUNDED_FAMILIES}
 
@@ -98,6 +100,6 @@ if __name__ == "__main__":
     parser.add_argument("--observation")
     parser.add_argument("--horizons", default="1000")
     parser.add_argument("--runs", type=int, default=2048)
-    parser.add_argument("--seed", type=int, default=2027, help="the default was not used for any tuning")
+    parser.add_argument("--seed", type=int, default=SEED)
     arguments = parser.parse_args()
     {"families": families, "growth": growth, "coverage": coverage}[arguments.table](arguments)

@@ -14,7 +14,10 @@ RAW_IDS = ["BrokerageEnv-full", "BrokerageEnv-twobit"]
 TRAINING_IDS = [
     f"BrokerageRL-{feedback}-{version}" for version in ("v0", "v1") for feedback in ("full", "twobit")
 ]
-ALL_IDS = RAW_IDS + TRAINING_IDS
+MOVING_IDS = [
+    f"Brokerage{kind}-{feedback}-v0" for kind in ("Drift", "Context") for feedback in ("full", "twobit")
+]
+ALL_IDS = RAW_IDS + TRAINING_IDS + MOVING_IDS
 
 
 def on_grid(price):

@@ -60,7 +60,7 @@ def main(settings: Settings) -> None:
         new_model,
         settings,
         name="guided-ppo",
-        version="v0",
+        id_pattern="BrokerageRL-{}-v0",
         steps=settings.steps or (20_000_000 if full else 150_000_000),
         envs=settings.envs,
         horizon=horizons.round().astype(int).tolist(),

@@ -5,6 +5,7 @@ A run folder holds settings.json, TensorBoard logs, untrained.zip, checkpoint.zi
 
 import json
 import math
+import shlex
 import sys
 import threading
 from collections.abc import Callable
@@ -22,12 +23,20 @@ from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 
 import brokerage_gym as bg
-from brokerage_gym.agents.catalogue import RIVALS
+from brokerage_gym.agents.lineups import lineup_for
+from brokerage_gym.basics.checks import one_of
 from brokerage_gym.basics.files import claiming, replacing, write_text
 from brokerage_gym.cli import exit_code
+from brokerage_gym.envs.ids import ENV_IDS
+from brokerage_gym.game.feedback import FEEDBACK_MODELS
 from brokerage_gym.sb3 import RegretCallback, make_vec_env, save_model
 
 _HOW_TO_RESUME = "The same command with --resume goes on from the last checkpoint"
+_IDS = {
+    "stationary": "BrokerageRL-{}-v1",
+    "drifting": "BrokerageDrift-{}-v0",
+    "contextual": "BrokerageContext-{}-v0",
+}
 
 
 @dataclass(kw_only=True)
@@ -37,11 +46,13 @@ class RunSettings:
     seed: int = 0
     """It is hashed, so no two seeds share a market or a valuation."""
     out: str = ""
-    """The run folder. The default is runs/ALGORITHM-FEEDBACK-SEED."""
+    """The run folder. The default is runs/ALGORITHM-FEEDBACK-SEED, with any other track before FEEDBACK."""
     resume: bool = False
     """Go on from the folder's last checkpoint. The other settings must be the same."""
-    market: str = "smooth"
-    """The prior to train on. Leave the test priors for the final figures."""
+    track: str = "stationary"
+    """stationary, drifting or contextual. It decides the env ID."""
+    market: str = ""
+    """The prior to train on. The default is the ID's own. Leave the test priors for the final figures."""
     evaluations: int = 10
     """How often to measure held-out regret and write a checkpoint."""
     evaluation_runs: int = 512
@@ -103,24 +114,24 @@ def train(
     deterministic: bool = True,
     scales_rewards: bool = False,
     name: str = "",
-    version: str = "v1",
+    id_pattern: str = "",
     **env_kwargs: Any,
 ) -> tuple[BaseAlgorithm, Path]:
     """Train `new_model(env, seed)`, or resume it, and return it with its folder."""
-    folder = Path(
-        settings.out or f"runs/{name or algorithm.__name__.lower()}-{settings.feedback}-{settings.seed}"
-    )
+    pattern = _IDS[one_of("track", settings.track, ["stationary"] if id_pattern else _IDS)]
+    env_id = (id_pattern or pattern).format(one_of("feedback", settings.feedback, FEEDBACK_MODELS))
+    market, name = settings.market or ENV_IDS[env_id].market, name or algorithm.__name__.lower()
+    name += f"-{settings.track}" * (settings.track != "stationary")
+    folder = Path(settings.out or f"runs/{name}-{settings.feedback}-{settings.seed}")
     try:
-        env: VecEnv = make_vec_env(
-            f"BrokerageRL-{settings.feedback}-{version}", envs, market=settings.market, **env_kwargs
-        )
+        env: VecEnv = make_vec_env(env_id, envs, market=market, **env_kwargs)
         horizon = round(float(np.median(env.get_attr("horizon"))))
         if scales_rewards:  # A round's regret is so small that a value network would barely see it.
-            env = VecNormalize(env, norm_obs=False, gamma=0.9)
+            env = VecNormalize(env, norm_obs=False, clip_reward=np.inf, gamma=0.9)
         regret = RegretCallback(
             max(steps // settings.evaluations, 1),
             folder / "best.zip",
-            market=settings.market,
+            market=market,
             horizon=horizon,
             runs=settings.evaluation_runs,
             deterministic=deterministic,
@@ -145,10 +156,20 @@ def train(
             callbacks = [regret, Checkpoint(folder, regret)]
             model.learn(steps - model.num_timesteps, callbacks, reset_num_timesteps=False, progress_bar=True)
         save_model(model, folder / "model.zip", deterministic)
-    rivals = ",".join(RIVALS[settings.feedback])
-    print(
-        f"Compare it with: brokerage-gym compare --horizon {horizon} --agents {folder / 'model.zip'},{rivals}"
+    agents = ",".join(
+        [str(folder / "model.zip"), *lineup_for(bg.resolve_market(market)).rivals(settings.feedback)]
     )
+    options = [
+        "--market",
+        market,
+        "--horizon",
+        str(horizon),
+        "--feedback",
+        settings.feedback,
+        "--agents",
+        agents,
+    ]
+    print(f"Compare it with: brokerage-gym compare {shlex.join(options)}")
     return model, folder
 
 

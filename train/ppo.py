@@ -1,6 +1,6 @@
 """Train Stable-Baselines3's PPO, with its stock policy, on the statistics of the history.
 
-python train/ppo.py --feedback twobit
+python train/ppo.py --feedback twobit --track drifting
 """
 
 from dataclasses import dataclass
@@ -14,21 +14,21 @@ from stable_baselines3.common.vec_env import VecEnv
 
 @dataclass(kw_only=True)
 class Settings(RunSettings):
-    steps: int = 80_000_000
+    steps: int = 50_000_000
     envs: int = 2048
     horizon: int = 1000
     rollout: int = 8
     """Steps of each env between updates."""
     minibatches: int = 8
-    learning_rate: float = 1e-3
+    learning_rate: float = 2e-3
     """It falls linearly to 0."""
-    gamma: float = 0.95
+    gamma: float = 0.9
     """For two bits. Full feedback uses 0, since a price changes nothing later."""
-    gae_lambda: float = 0.6
-    entropy: float = 0.003
+    gae_lambda: float = 0.3
+    entropy: float = 0.01
     """Without it the noise dies out, and learning with it."""
-    width: int = 96
-    """Of each of the two hidden layers."""
+    width: int = 64
+    """Of each hidden layer. The policy has three, and the value network two."""
 
 
 def main(settings: Settings) -> None:
@@ -44,8 +44,8 @@ def main(settings: Settings) -> None:
             gae_lambda=settings.gae_lambda,
             ent_coef=settings.entropy,
             policy_kwargs={
-                "net_arch": [settings.width] * 2,
-                "activation_fn": torch.nn.ReLU,
+                "net_arch": {"pi": [settings.width] * 3, "vf": [settings.width] * 2},
+                "activation_fn": torch.nn.SiLU,
                 "log_std_init": -2,
             },
             seed=seed,

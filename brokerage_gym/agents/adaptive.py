@@ -20,6 +20,7 @@ from brokerage_gym.agents.compiled import CompiledAgent
 from brokerage_gym.agents.parts import curve as curves
 from brokerage_gym.basics.arrays import Array, Record, record
 from brokerage_gym.basics.jit import inlined, subroutine
+from brokerage_gym.basics.streams import GOLDEN_RATIO
 
 _EPOCH = record(
     began=np.int64,
@@ -29,9 +30,10 @@ _EPOCH = record(
     credit=float,  # a probe is made each time that this reaches 1
     phase=float,  # which quantile of the plan is probed next
     is_probe=bool,
+    appetite=float,
+    acceptance_doubt=float,
 )
 _PLAN_STEP = record(price=float, owed_below=float)
-_GOLDEN_RATIO = (math.sqrt(5.0) - 1.0) / 2.0
 _EPOCH_GROWTH = 0.15  # so there are O(log T) fits
 
 # Tuned on "wide", "smooth" and random histograms, and on no test prior.
@@ -55,6 +57,7 @@ def new_state(games: int, extent: Extent) -> State:
 @inlined
 def start(state: State, turn: Turn) -> None:
     state.epoch.ends, state.epoch.credit, state.epoch.phase = 0, 0.5, 0.5
+    state.epoch.appetite, state.epoch.acceptance_doubt = _APPETITE, _ACCEPTANCE_DOUBT
     curves.clear(state.curve, turn.horizon)
 
 
@@ -67,9 +70,8 @@ def choose(state: State, turn: Turn) -> float:
     epoch.is_probe = epoch.credit >= 1.0
     if not epoch.is_probe:
         return float(state.curve.fit.mean)
-    # Golden-ratio steps spread the probes over the plan more evenly than random draws would.
     owed_below = epoch.phase * epoch.owed
-    epoch.credit, epoch.phase = epoch.credit - 1.0, (epoch.phase + _GOLDEN_RATIO) % 1.0
+    epoch.credit, epoch.phase = epoch.credit - 1.0, (epoch.phase + GOLDEN_RATIO) % 1.0
     return _planned_price(state.plan, owed_below)
 
 
@@ -83,22 +85,23 @@ def _begin_epoch(state: State, played: int, horizon: int) -> None:
     epoch, length = state.epoch, max(1, int(_EPOCH_GROWTH * played))
     curves.refit(state.curve, played)
     epoch.began, epoch.ends = played, played + length
-    epoch.owed = _plan_probes(state.plan, state.curve, played, horizon - played)
+    epoch.owed = _plan_probes(state, played, horizon - played)
     epoch.probe_rate = min(_HASTE * epoch.owed / length, 1.0)
 
 
 @inlined
-def _plan_probes(plan: Array, curve: curves.Curve, played: int, rounds_left: int) -> float:
+def _plan_probes(state: State, played: int, rounds_left: int) -> float:
     """Write how many probes are owed below each knot, and return the total."""
-    miss, area_to_mean = 2.0 * math.sqrt(curve.fit.variance), curves.area_to_mean(curve)
+    epoch, plan, curve = state
+    miss, area_to_mean = 2.0 * math.sqrt(curve.fit.variance), curves.area_to(curve, curve.fit.mean)
     density = (curves.curvature(curve, -miss) + curves.curvature(curve, miss)) / 2.0
     density += _DENSITY_DOUBT / math.sqrt(math.sqrt(1 + played))
-    least_noise, owed = _ACCEPTANCE_DOUBT * (2.0 + played) ** -0.8, 0.0
+    least_noise, owed = epoch.acceptance_doubt * (2.0 + played) ** -0.8, 0.0
     for cell in range(curve.fit.cells):
         acceptance = curves.acceptance(curve, cell, 0.5)
         noise = acceptance * (1.0 - acceptance) + least_noise
         cost = curves.regret_at(curve, cell, 0.5, area_to_mean) + 2.0 * density * curve.fit.variance
-        wanted = _APPETITE * math.sqrt(density * rounds_left * noise / (2.0 * cost))
+        wanted = epoch.appetite * math.sqrt(density * rounds_left * noise / (2.0 * cost))
         # The evidence at a price, its neighbours' included, is worth noise / (2·leverage) probes.
         leverage = curves.leverage(curve, cell)
         if 2.0 * leverage * wanted > noise:

@@ -6,14 +6,21 @@ from typing import Any
 
 from brokerage_gym.agents.adaptive import Adaptive
 from brokerage_gym.agents.base import Agent, check_agent
+from brokerage_gym.agents.contextual import Contextual
+from brokerage_gym.agents.discounted import DiscountedMean
 from brokerage_gym.agents.explore_then_commit import ExploreThenCommit
 from brokerage_gym.agents.follow_the_mean import FollowTheMean
 from brokerage_gym.agents.follow_the_mean_then_rho import FollowTheMeanThenRho
 from brokerage_gym.agents.follow_the_rho import FollowTheRho
 from brokerage_gym.agents.learned import LearnedPolicy
 from brokerage_gym.agents.median import FollowTheMedian
+from brokerage_gym.agents.restarting_etc import RestartingExploreThenCommit
+from brokerage_gym.agents.ridge import Ridge
+from brokerage_gym.agents.scouting_ridge import ScoutingRidge
+from brokerage_gym.agents.tracking import FullTracking, TwoBitTracking
 from brokerage_gym.agents.trained import TrainedPolicy
 from brokerage_gym.agents.yardsticks import ConstantPrice, Oracle, RandomPrice
+from brokerage_gym.agents.zooming import Zooming
 from brokerage_gym.basics.checks import InputError, call_checked, one_of
 from brokerage_gym.game.feedback import FEEDBACK_MODELS, agreed_feedback
 
@@ -27,6 +34,9 @@ BUILT_IN: dict[str, dict[str, Callable[..., Agent]]] = {
         "ftm": FollowTheMean,
         "ftrho": FollowTheRho,
         "ftmtrho": FollowTheMeanThenRho,
+        "discounted": DiscountedMean,
+        "tracking": FullTracking,
+        "ridge": Ridge,
         "learned": partial(LearnedPolicy.shipped, "full"),
         "ppo": partial(TrainedPolicy.shipped, "full"),
         **_YARDSTICKS,
@@ -35,7 +45,12 @@ BUILT_IN: dict[str, dict[str, Callable[..., Agent]]] = {
         "etc": ExploreThenCommit,
         "etc-blind": partial(ExploreThenCommit, blind=True),
         "adaptive": Adaptive,
+        "zooming": Zooming,
         "median": FollowTheMedian,
+        "etc-restart": RestartingExploreThenCommit,
+        "tracking": TwoBitTracking,
+        "scouting-ridge": ScoutingRidge,
+        "contextual": Contextual,
         "learned": partial(LearnedPolicy.shipped, "twobit"),
         "ppo": partial(TrainedPolicy.shipped, "twobit"),
         **_YARDSTICKS,
@@ -44,10 +59,6 @@ BUILT_IN: dict[str, dict[str, Callable[..., Agent]]] = {
 AGENT_NAMES = tuple(
     sorted({**BUILT_IN["full"], **BUILT_IN["twobit"]}, key=["learned", "ppo", *_YARDSTICKS].__contains__)
 )
-BASELINES = {"full": ("ftmtrho",), "twobit": ("etc", "etc-blind")}
-"""The paper's best. On a market, the baseline is whichever has the least mean regret."""
-RIVALS = {"full": BASELINES["full"], "twobit": (*BASELINES["twobit"], "median")}
-"""Who stands in every ranking. A policy that loses to `median` has not learned the mean."""
 
 
 def make_agent(name: str, feedback: str | None = None, **kwargs: Any) -> Agent:

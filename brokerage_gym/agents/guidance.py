@@ -72,12 +72,7 @@ def _describe_moments(moments: Record, turn: Turn, row: Floats32) -> None:
 
 @subroutine
 def _describe_curve(features: Record, curve: curves.Curve) -> None:
-    mean, error, spread = curve.fit.mean, math.sqrt(curve.fit.variance), 1e-9
-    for cell in range(curve.fit.cells):  # ∫S(1 − S), half the mean distance between two traders
-        low, high = curve.knots[cell].acceptance, curve.knots[cell + 1].acceptance
-        spread += curves.cell_width(curve, cell) * (
-            (low + high) / 2 - (low * low + low * high + high * high) / 3
-        )
+    mean, error, spread = curve.fit.mean, math.sqrt(curve.fit.variance), curves.spread(curve)
     features.estimate, features.log_error = 2.0 * mean - 1.0, bounded(math.log(2.0 * error) + ERROR_SHIFT)
     features.log_spread = bounded(math.log(spread) + 2.5)
     for place, miss in enumerate(_MISSES):
@@ -85,8 +80,7 @@ def _describe_curve(features: Record, curve: curves.Curve) -> None:
             math.log(curves.curvature(curve, miss * error) * spread + 0.005) + 2.0
         )
     for place, border in enumerate(_BORDERS):
-        cell, fraction = curves.locate(curve, min(max(mean + spread * border, 0.0), 1.0))
-        acceptance = curves.acceptance(curve, cell, fraction)
+        acceptance = curves.acceptance_at(curve, mean + spread * border)
         features.log_odds[place] = 0.4 * math.log((acceptance + 0.005) / (1.005 - acceptance))
     _describe_zones(features, curve, spread)
 

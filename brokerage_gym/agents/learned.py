@@ -18,6 +18,7 @@ from brokerage_gym.agents.parts.network import Network, forward, new_scratch, op
 from brokerage_gym.basics.arrays import Floats32, Record, record
 from brokerage_gym.basics.checks import one_of
 from brokerage_gym.basics.jit import inlined, record_at, subroutine
+from brokerage_gym.basics.streams import GOLDEN_RATIO
 from brokerage_gym.game.feedback import ACCEPTANCES, FEEDBACK_MODELS
 
 LEARNED_FORMAT = 2
@@ -27,7 +28,6 @@ KNOTS = 2 * SIDE + 1
 GROWTH = {"full": 0.02, "twobit": 0.15}
 """To save time, the network looks again only when the history has grown by this share."""
 _LONGEST_CLOCK = 10_000
-_GOLDEN_RATIO = (math.sqrt(5.0) - 1.0) / 2.0
 
 FEATURES = record(
     **dict.fromkeys(["balance", "log_count", "running_balance", "inside"], (np.float32, KNOTS)),
@@ -75,8 +75,7 @@ def choose(state: State, turn: Turn) -> float:
         _adopt(look, record_at(state.scratch[0], 0, OUTPUTS))
     if not turn.parameters.sees_bits:
         return float(look.centre)
-    # Golden-ratio steps cover the shares more evenly than random draws would.
-    level, knot, below = (0.5 + turn.played * _GOLDEN_RATIO) % 1.0, SIDE, look.shares_below
+    level, knot, below = (0.5 + turn.played * GOLDEN_RATIO) % 1.0, SIDE, look.shares_below
     while level < below[knot]:
         knot -= 1
     while level >= below[knot + 1]:

@@ -10,6 +10,9 @@ import numpy as np
 
 from brokerage_gym.basics.jit import inlined
 
+GOLDEN_RATIO = (math.sqrt(5.0) - 1.0) / 2.0
+"""Steps of this size, modulo 1, cover the unit interval more evenly than random draws would."""
+
 
 @inlined
 def child_key(key: np.uint64, position: int) -> np.uint64:

@@ -18,7 +18,8 @@ from brokerage_gym.experiments.compare import compare
 from brokerage_gym.game.feedback import FEEDBACK_MODELS
 from brokerage_gym.loading.policies import Options
 from brokerage_gym.loading.specs import split_specs
-from brokerage_gym.markets import PRIORS, Market, Prior, resolve_market
+from brokerage_gym.markets import PRIORS, Market, Schedule, resolve_market
+from brokerage_gym.markets.specs import Source, read_spec
 
 
 def run(arguments: Namespace) -> int:
@@ -45,25 +46,30 @@ def run(arguments: Namespace) -> int:
     return report_outcome(sweep)
 
 
-def _market(arguments: Namespace) -> tuple[Market | Prior, str, str]:
+def _market(arguments: Namespace) -> tuple[Source, str, str]:
     """The market, its label and its description."""
     text = arguments.market
     is_name = text in (*PRIORS, "uniform") or text.lstrip().startswith("{")
-    if not is_name and (os.path.exists(text) or text.lower().endswith((".csv", ".tsv", ".txt", ".xlsx"))):
+    is_spec_file = not is_name and text.lower().endswith(".json")
+    if not (is_name or is_spec_file) and (
+        os.path.exists(text) or text.lower().endswith((".csv", ".tsv", ".txt", ".xlsx"))
+    ):
         from brokerage_gym.markets.csv_file import read_column
 
         column, values = read_column(text, arguments.column, arguments.decimal)
         print(f"Read {len(values):,} row{'s' * (len(values) > 1)} from column {column!r} of {text}")
-        market: Market | Prior = Market.from_samples(values, arguments.low, arguments.high)
+        market: Source = Market.from_samples(values, arguments.low, arguments.high)
         return market, Path(text).name, _description(market, values)
     for option in ("column", "low", "high", "decimal"):
         if getattr(arguments, option) is not None:
-            raise InputError(f"--{option} applies to a file, and there is no file {text!r}")
-    market = resolve_market(text)
-    return market, text, _description(market)
+            raise InputError(f"--{option} applies to a CSV file, and there is no such file {text!r}")
+    market = read_spec(text) if is_spec_file else resolve_market(text)
+    return market, Path(text).name if is_spec_file else text, _description(market)
 
 
-def _description(market: Market | Prior, values: Floats | None = None) -> str:
+def _description(market: Source, values: Floats | None = None) -> str:
+    if isinstance(market, Schedule):
+        return f"{market!r}. Each round's regret is against that round's best price."
     if not isinstance(market, Market):
         return "a new market is drawn for each run."
     low, high = market.value_range

@@ -13,30 +13,38 @@ from brokerage_gym.basics.arrays import Array, Floats, Floats32, Integers, OwnsA
 from brokerage_gym.basics.checks import one_of
 from brokerage_gym.basics.jit import compiled, row_of, specialised, variant
 from brokerage_gym.envs.bookkeeping import STATISTICS
+from brokerage_gym.envs.fading import CONTEXT_STATISTICS, DRIFT_STATISTICS
+from brokerage_gym.envs.ids import ENV_IDS
 from brokerage_gym.game import rules
 from brokerage_gym.game.games import Games
 
-SUMMARIES = {"statistics": STATISTICS, "summary": GUIDANCE}
-"""By the argument `observation` and the feedback model. The only other observation is "raw"."""
+SUMMARIES = {
+    "guided": GUIDANCE,
+    "stationary": STATISTICS,
+    "drift": DRIFT_STATISTICS,
+    "context": CONTEXT_STATISTICS,
+}
+"""By the kind of ID and the feedback model. The only other observation is "raw"."""
 
 
-def is_as_written(observations: Array, feedback: str, observation: str) -> bool:
+def is_as_written(observations: Array, env_id: str, observation: str) -> bool:
     """Whether a batch can be as an env returned it, and not normalised."""
     if observation == "raw":
         return bool(((observations >= 0) & (observations <= 1)).all())
-    summary = SUMMARIES[observation][feedback]
+    summary = SUMMARIES[ENV_IDS[env_id].summary][ENV_IDS[env_id].feedback]
     return observations.shape[-1] == summary.size and shows_whole_rounds(observations, summary.features)
 
 
 class Observer(OwnsArrays):
     """Follows a batch of games. Looking twice at one round changes nothing."""
 
-    def __init__(self, games: Games, observation: str | None, default: str) -> None:
+    def __init__(self, games: Games, observation: str | None, kind: str) -> None:
+        default = next(facts.observations[0] for facts in ENV_IDS.values() if facts.summary == kind)
         observation = one_of("observation", default if observation is None else observation, (default, "raw"))
-        self._kind, self._states, size = (observation, games.feedback), None, len(games.records)
+        self._kind, self._states, size = (kind, games.feedback), None, len(games.records)
         space = gym.spaces.Box(0.0, 1.0, (games.observation_size,), np.float32)
         if observation != "raw":
-            summary = SUMMARIES[observation][games.feedback]
+            summary = SUMMARIES[kind][games.feedback]
             self._states = allocate(
                 summary.new_state, size, Extent(int(games.horizons.max()), games.features), "the summary"
             )
@@ -56,8 +64,8 @@ class Observer(OwnsArrays):
 
 
 @functools.cache
-def _updater(observation: str, feedback: str) -> Any:
-    name, _, new_state, start, describe, learn = SUMMARIES[observation][feedback]
+def _updater(kind: str, feedback: str) -> Any:
+    name, _, new_state, start, describe, learn = SUMMARIES[kind][feedback]
 
     @compiled
     @variant(name)

@@ -1,4 +1,4 @@
-"""The `BrokerageRL` IDs: the same game, in the shape that stock RL algorithms learn from."""
+"""The IDs for training: the same game, in the shape that stock RL algorithms learn from."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -37,7 +37,7 @@ class LearningEnv(BrokerageEnv):
     Those of `BrokerageEnv`, and `observation`: `"statistics"` or `"raw"`.
     """
 
-    default_observation, reaches_atoms = "statistics", True
+    summary, reaches_atoms = "stationary", True
 
     def __init__(
         self,
@@ -49,7 +49,7 @@ class LearningEnv(BrokerageEnv):
         observation: str | None = None,
     ) -> None:
         super().__init__(feedback, market, horizon, reward, render_mode)
-        self._observer = Observer(self.games, observation, self.default_observation)
+        self._observer = Observer(self.games, observation, self.summary)
         self.observation_space, self.action_space = self._observer.spaces
 
     def reset(
@@ -71,7 +71,7 @@ class LearningEnv(BrokerageEnv):
 class LearningVectorEnv(BrokerageVectorEnv):
     """`num_envs` copies of `LearningEnv`. It takes `BrokerageVectorEnv`'s arguments and `observation`."""
 
-    default_observation, reaches_atoms = "statistics", True
+    summary, reaches_atoms = "stationary", True
 
     def __init__(
         self,
@@ -84,7 +84,7 @@ class LearningVectorEnv(BrokerageVectorEnv):
         **kwargs: Any,
     ) -> None:
         super().__init__(num_envs, feedback, market, horizon, reward, **kwargs)
-        self._observer = Observer(self.games, observation, self.default_observation)
+        self._observer = Observer(self.games, observation, self.summary)
         self._set_spaces(*self._observer.spaces)
 
     def _to_prices(self, actions: Array) -> Floats:
@@ -101,10 +101,34 @@ class LearningVectorEnv(BrokerageVectorEnv):
 class TrainingEnv(LearningEnv):
     """The v0 IDs, or the guided game. The `"summary"` suggests an action, and an atom can be missed."""
 
-    default_observation, reaches_atoms = "summary", False
+    summary, reaches_atoms = "guided", False
 
 
 class TrainingVectorEnv(LearningVectorEnv):
     """`num_envs` copies of `TrainingEnv`."""
 
-    default_observation, reaches_atoms = "summary", False
+    summary, reaches_atoms = "guided", False
+
+
+class DriftEnv(LearningEnv):
+    """`LearningEnv` for markets that drift. Its statistics are sums at several rates of forgetting."""
+
+    summary = "drift"
+
+
+class DriftVectorEnv(LearningVectorEnv):
+    """`num_envs` copies of `DriftEnv`."""
+
+    summary = "drift"
+
+
+class ContextEnv(LearningEnv):
+    """`LearningEnv` for contexts. Its statistics have one size for every d, so a policy can play them all."""
+
+    summary = "context"
+
+
+class ContextVectorEnv(LearningVectorEnv):
+    """`num_envs` copies of `ContextEnv`."""
+
+    summary = "context"

@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from brokerage_gym.agents.catalogue import BASELINES
+from brokerage_gym.agents.lineups import lineup_for
 from brokerage_gym.basics.checks import InputError
 from brokerage_gym.evaluation.agent_runner import Progress
 from brokerage_gym.evaluation.result import Result
@@ -11,7 +11,7 @@ from brokerage_gym.evaluation.trial import Trial
 from brokerage_gym.game.feedback import DEFAULT_HORIZON
 from brokerage_gym.loading.entrants import load_entrants
 from brokerage_gym.loading.policies import Options, Wrappers
-from brokerage_gym.markets import MarketLike
+from brokerage_gym.markets import MarketLike, resolve_market
 
 
 def evaluate(
@@ -39,7 +39,7 @@ def evaluate(
         agent: a name such as `"ftm"`, a `bg.Agent`, anything with SB3's `predict`, a function that makes
             one, `"file.py:Class"`, or an SB3 `"model.zip"`. A list of checkpoints makes one result.
         feedback: `"full"` or `"twobit"`. It can be left out if the agent or `env_id` decides it.
-        market: a market, a prior, a name, a short spec or a dict.
+        market: a market, a schedule, a prior, a name, a short spec or a dict.
         env_id: the ID whose observations and action scale a policy expects, if it does not record that.
         observation: `"raw"` for a policy without spaces that was trained on a BrokerageRL ID's raw view.
         deterministic: a policy's mode. By default it is the mode that the policy records, else True.
@@ -57,7 +57,8 @@ def evaluate(
     return trial.play(entrant, progress)
 
 
-def evaluate_baseline(feedback: str, **trial: Any) -> Result:
-    """FTMTρ, or with two bits the better ETC. `trial` goes to `evaluate`."""
-    results = [evaluate(name, feedback=feedback, **trial) for name in BASELINES[feedback]]
+def evaluate_baseline(feedback: str, market: MarketLike = "smooth", **trial: Any) -> Result:
+    """The better of the simple rivals for this kind of market. `trial` goes to `evaluate`."""
+    names = lineup_for(resolve_market(market)).baselines[feedback]
+    results = [evaluate(name, feedback=feedback, market=market, **trial) for name in names]
     return min(results, key=lambda result: result.mean)

@@ -64,20 +64,26 @@ def mean_interval(runs: Floats, checkpoints: Floats | None = None) -> tuple[Floa
 
 
 def paired_ratios(
-    own: Sequence[Regrets], rival: Sequence[Regrets], groups: Sequence[Sequence[int]]
+    own: Sequence[Regrets],
+    rival: Sequence[Regrets],
+    groups: Sequence[Sequence[int]],
+    floor: float = 0.0,
+    baseline: Sequence[Regrets] | None = None,
 ) -> list[Ratio]:
     """For each group of cells, the geometric mean of the ratios of mean regret.
 
     The interval is a bootstrap that draws run i for both agents and all cells at once, since they share its
-    seed. The noise among either side's checkpoints is added in quadrature.
+    seed. The noise among either side's checkpoints is added in quadrature. Either side's mean regret counts as at
+    least `floor` times that of `baseline`, which is the rival by default.
     """
     from scipy import stats
 
-    regrets = np.array([[result.regret for result in results] for results in (own, rival)])
+    regrets = np.array([[result.regret for result in results] for results in (own, rival, baseline or rival)])
     runs, means = np.arange(regrets.shape[-1]), regrets.mean(axis=-1, keepdims=True)
 
-    def pooled(own_means: Floats, rival_means: Floats) -> Floats:
-        logs = np.log(own_means / rival_means)
+    def pooled(own_means: Floats, rival_means: Floats, baseline_means: Floats) -> Floats:
+        least = floor * baseline_means
+        logs = np.log(np.maximum(own_means, least) / np.maximum(rival_means, least))
         return np.asarray(np.exp([logs[list(group)].mean(axis=0) for group in groups]))
 
     def statistic(drawn: Floats, axis: int = -1) -> Floats:
@@ -103,6 +109,8 @@ def paired_ratios(
                 result.checkpoint_curves[:, -1] for result in results if result.checkpoint_curves is not None
             ]:
                 # Each checkpoint against its own side's mean, so that either side's noise is relative.
-                reaches = np.hypot(reaches, value * _student_reach(pooled(np.array(finals), means[side]).T))
+                reaches = np.hypot(
+                    reaches, value * _student_reach(pooled(np.array(finals), means[side], means[2]).T)
+                )
     bounds = np.maximum(value - abs(reaches[0]), 0.0), value + abs(reaches[1])
     return [Ratio(*row) for row in np.column_stack([value, *bounds]).tolist()]

@@ -1,6 +1,7 @@
 """`Trial`: the runs that every entrant meets."""
 
 import contextlib
+import functools
 import hashlib
 import pickle
 from collections.abc import Iterator
@@ -21,6 +22,7 @@ from brokerage_gym.loading.entrants import Entrant, Player
 from brokerage_gym.loading.freezing import freeze
 from brokerage_gym.loading.policies import Policy
 from brokerage_gym.markets import MarketLike, Schedule, market_label, resolve_market
+from brokerage_gym.markets.priors import NamedPrior
 from brokerage_gym.markets.specs import Source
 from brokerage_gym.markets.tables import Drawn, draw_market, is_drawn_in_python
 
@@ -119,14 +121,24 @@ class Trial:
             yield slice(first, first := first + len(curves)), runs
 
     def _begin(self, feedback: str, seed: int, most: int) -> Games:
-        """Large markets make a small batch, so that memory does not grow with the runs."""
-        drawn, distinct, room = dict[int, Drawn](), dict[int, int](), _TABLE_BYTES_PER_BATCH
-        for slot, key in enumerate(first_market_keys(seed, most) if is_drawn_in_python(self.source) else ()):
-            market = drawn[slot] = draw_market(self.source, key)
-            if (room := room - market._table.nbytes * (distinct.setdefault(id(market), slot) == slot)) < 0:
-                break
-        games = Games(len(drawn) or most, feedback, self.source, self.horizon)
+        draw = _draw_again if isinstance(self.source, NamedPrior) else _draw
+        drawn = draw(self.source, seed, most) if is_drawn_in_python(self.source) else {}
+        games = Games(len(drawn) or most, feedback, drawn.get(0, self.source), self.horizon)
         games.keep_ledgers()
         games.seed(games.every_slot, seed)
         games.begin(games.every_slot, drawn)
         return games
+
+
+def _draw(source: Source, seed: int, most: int) -> dict[int, Drawn]:
+    """Large markets make a small batch, so that memory does not grow with the runs."""
+    drawn, distinct, room = dict[int, Drawn](), dict[int, int](), _TABLE_BYTES_PER_BATCH
+    for slot, key in enumerate(first_market_keys(seed, most)):
+        market = drawn[slot] = draw_market(source, key)
+        if (room := room - market._table.nbytes * (distinct.setdefault(id(market), slot) == slot)) < 0:
+            break
+    return drawn
+
+
+_draw_again = functools.lru_cache(maxsize=1)(_draw)
+"""For the built-in priors, which never change. The agents of a sweep meet the same markets one after another."""

@@ -5,6 +5,7 @@ import itertools
 import os
 from pathlib import Path
 
+from brokerage_gym.agents.lineups import lineup_for
 from brokerage_gym.evaluation.trial import Trial
 from brokerage_gym.experiments.folder import open_folder
 from brokerage_gym.experiments.sweep import Agents, Progress, Sweep
@@ -25,12 +26,15 @@ def compare(
 ) -> tuple[Sweep, Path]:
     """Evaluate the agents on the same runs, and write summary.csv, runs.csv and regret.png to a folder."""
     sweep, workers = Sweep(), Workers(jobs)
-    sweep.enter(agents, options)
+    if agents is None:
+        sweep.built_ins(lineup_for(trial.source).agents, options)
+    else:
+        sweep.enter(agents, options)
     digest = trial.source.digest if isinstance(trial.source, Packed) else None
     settings = {"market": trial.label, "market_digest": digest, "feedback": options.feedback}
     settings |= {name: getattr(trial, name) for name in ("horizon", "runs", "seed")}
     with open_folder(out or _new_folder(), "compare", settings, sweep.labels, options) as folder, workers:
-        sweep.run([trial], folder, workers, progress)
+        sweep.run({entrant: [trial] for entrant in sweep.entrants}, folder, workers, progress)
         if sweep.results:
             write_results(folder.path, sweep.results)
             save_comparison(sweep.results, folder.path / "regret.png")

@@ -22,7 +22,7 @@ from brokerage_gym.experiments.workers import Cell
 from brokerage_gym.loading.policies import Options
 
 FOLDER_FORMAT = 2
-"""Format 1 lacks a result's `algorithm` and `markets_digest`."""
+"""Format 1 lacks a result's `algorithm`, `markets_digest` and `is_stationary`."""
 _MANIFEST, _CELLS = "run.json", "cells"
 _DAMAGE = (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile)
 
@@ -111,6 +111,13 @@ def _previous_manifest(folder: Path, ours: dict[str, Any]) -> dict[str, Any] | N
                 "Choose another --out, or delete that folder"
             )
     return previous
+
+
+def settings_of(path: str | os.PathLike[str] | None) -> dict[str, Any]:
+    """Those of the experiment that a folder holds, if it holds one."""
+    return (
+        _read_manifest(Path(path))["settings"] if path is not None and Path(path, _MANIFEST).is_file() else {}
+    )
 
 
 def load_results(path: str | os.PathLike[str]) -> list[Result]:

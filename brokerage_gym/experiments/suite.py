@@ -1,15 +1,22 @@
 """The benchmark suites, as data. A released suite never changes: a change gets a new name."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import ClassVar
 
-from brokerage_gym.agents.catalogue import BASELINES
+from brokerage_gym.agents.lineups import LINEUPS
+from brokerage_gym.basics.checks import InputError, one_of
 
 BOUNDED_FAMILIES = ("smooth", "skewed", "many-modes", "gaps", "far-cluster", "high-density")
 ATOM_FAMILIES = ("round-numbers", "atoms-and-density", "four-atoms", "needle")
+FLOOR = 0.01
+"""A cell's ratio below this is marked. In v2 it counts as this, so that no one family can carry a score."""
 
 
 @dataclass(frozen=True)
 class Suite:
+    """One track of a suite. Result folders record these fields."""
+
     name: str
     families: tuple[str, ...]
     horizons: tuple[int, ...]
@@ -19,14 +26,71 @@ class Suite:
     baselines: dict[str, tuple[str, ...]]
     """For each feedback model, the agents whose least mean regret on a cell is that cell's baseline."""
 
+    track: ClassVar[str] = "stationary"
+    abilities: ClassVar[dict[str, str]] = {}
+    """What each family tests."""
+    floor: ClassVar[float] = 0.0
+
+
+@dataclass(frozen=True)
+class Track(Suite):
+    track: str  # type: ignore[misc]
+    abilities: dict[str, str] = field(default_factory=dict)  # type: ignore[misc]
+    floor: float = FLOOR  # type: ignore[misc]
+
+
+def _v2(track: str, horizons: tuple[int, ...], runs: int, **families_by_ability: tuple[str, ...]) -> Track:
+    abilities = {family: ability for ability, families in families_by_ability.items() for family in families}
+    families, baselines = tuple(abilities), LINEUPS[track].baselines
+    return Track(
+        "v2", families, horizons, runs, dict.fromkeys(baselines, families), baselines, track, abilities
+    )
+
 
 V1 = Suite(
     name="v1",
     families=(*BOUNDED_FAMILIES, *ATOM_FAMILIES, "spike"),
     horizons=(100, 1000, 10_000),
     runs=512,
-    # A constant 1/2 wins on the spike at these horizons, and two bits cannot learn atoms (Theorem 9).
+    # A constant 1/2 wins on the spike at these horizons, and none of the paper's algorithms finds atoms by bits.
     scored={"full": (*BOUNDED_FAMILIES, *ATOM_FAMILIES), "twobit": BOUNDED_FAMILIES},
-    baselines=BASELINES,
+    baselines=LINEUPS["stationary"].baselines,
 )
-V1_QUICK = replace(V1, name="v1-quick", horizons=(100, 1000), runs=32)
+V2 = (
+    _v2(
+        "stationary",
+        (1000, 10_000, 100_000),
+        128,
+        exploration=("far-cluster", "lopsided"),
+        precision=("skewed", "high-density"),
+        generalisation=("many-modes", "gaps"),
+        atoms=ATOM_FAMILIES,
+    ),
+    _v2(
+        "drifting",
+        (1000, 10_000, 100_000),
+        128,
+        forgetting=("level-switches", "random-walk"),
+        exploration=("shape-switches",),
+        precision=("trend", "season"),
+    ),
+    _v2(
+        "contextual",
+        (1000, 10_000, 100_000),
+        128,
+        precision=("linear-2", "linear-5"),
+        generalisation=("linear-20", "irrelevant", "nonlinear"),
+    ),
+)
+SUITES: dict[str, tuple[Suite, ...]] = {"v1": (V1,), "v2": V2}
+_QUICK = {"v1": {"horizons": (100, 1000), "runs": 32}, "v2": {"horizons": (1000, 10_000), "runs": 16}}
+
+
+def tracks_of(name: str, tracks: str | Sequence[str], quick: bool) -> list[Suite]:
+    offered = {suite.track: suite for suite in SUITES[one_of("suite", name, SUITES)]}
+    wanted = [part.strip() for part in tracks.split(",")] if isinstance(tracks, str) else tracks
+    if not isinstance(wanted, Sequence) or not wanted:
+        raise InputError(f"track must be a name or a list of names, not {tracks!r}")
+    chosen = {one_of(f"track of suite {name}", track, offered) for track in wanted}
+    suites = [suite for track, suite in offered.items() if track in chosen]
+    return [replace(suite, name=f"{name}-quick", **_QUICK[name]) if quick else suite for suite in suites]  # type: ignore[arg-type]

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from brokerage_gym.agents.catalogue import AGENT_NAMES, BUILT_IN
+from brokerage_gym.agents.catalogue import BUILT_IN
 from brokerage_gym.basics.checks import InputError, MissingExtraError
 from brokerage_gym.evaluation.result import Result
 from brokerage_gym.evaluation.trial import Trial
@@ -15,7 +15,7 @@ from brokerage_gym.experiments.folder import ResultFolder
 from brokerage_gym.experiments.workers import Cell, Failure, Workers
 from brokerage_gym.loading.entrants import Entrant, load_entrants
 from brokerage_gym.loading.policies import Options
-from brokerage_gym.loading.specs import agent_label, is_built_in
+from brokerage_gym.loading.specs import agent_label, is_built_in, parse_spec
 
 Agents = Sequence[Any] | Mapping[str, Any]
 """Anything that `evaluate` takes, in a list or by label."""
@@ -40,10 +40,20 @@ class Sweep:
     def labels(self) -> list[str]:
         return list(dict.fromkeys(entrant.label for entrant in self.entrants))
 
-    def enter(self, agents: Agents | None, options: Options) -> None:
-        """Load each agent, or all built-in ones. Bad input is refused, and a crash is a failure."""
-        if agents is None:
-            agents = list(BUILT_IN.get(options.feedback or "", AGENT_NAMES))
+    def built_ins(self, specs: Sequence[str], options: Options) -> list[Entrant]:
+        """Those of these built-in agents that can play under `options`. Any that is missing is entered."""
+        models = [options.feedback] if options.feedback else list(BUILT_IN)
+        wanted = [
+            (spec, model) for model in models for spec in specs if parse_spec(spec)[0] in BUILT_IN[model]
+        ]
+        entered = {(entrant.label, entrant.feedback) for entrant in self.entrants}
+        for spec, model in wanted:
+            if (spec, model) not in entered:
+                self.enter([spec], replace(options, feedback=model))
+        return [entrant for entrant in self.entrants if (entrant.label, entrant.feedback) in wanted]
+
+    def enter(self, agents: Agents, options: Options) -> None:
+        """Load each agent. Bad input is refused, and a crash is a failure."""
         if isinstance(agents, str) or not isinstance(agents, Sequence | Mapping) or not agents:
             raise InputError(f"agents must be a non-empty list or dict, not {agents!r}")
         specs = agents.values() if isinstance(agents, Mapping) else agents
@@ -62,10 +72,14 @@ class Sweep:
         self.entrants.sort(key=lambda entrant: entrant.feedback)
 
     def run(
-        self, trials: list[Trial], folder: ResultFolder | None, workers: Workers, progress: Progress | None
+        self,
+        trials: Mapping[Entrant, list[Trial]],
+        folder: ResultFolder | None,
+        workers: Workers,
+        progress: Progress | None,
     ) -> None:
         """Play what the folder lacks. The outcome depends on neither the workers nor interruptions."""
-        rows = [_Row(entrant, trials, folder, workers) for entrant in self.entrants]
+        rows = [_Row(entrant, own, folder, workers) for entrant, own in trials.items()]
         _play(rows, workers, progress)
         for row in rows:
             if row.has_changed():
@@ -142,7 +156,8 @@ def _play(rows: list[_Row], workers: Workers, progress: Progress | None) -> None
         if progress is not None:
             progress(min(done + within_cell, total), total)
 
-    for cell, outcome in workers.play(list(missing), count):
+    # A family's cells go together, so that its markets are drawn once.
+    for cell, outcome in workers.play(sorted(missing, key=lambda cell: cell.trial.label), count):
         missing[cell].add(cell, outcome)
         done, within_cell = done + cell.trial.runs * cell.trial.horizon, 0
         count(0)

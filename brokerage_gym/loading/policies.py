@@ -12,7 +12,6 @@ import numpy as np
 
 from brokerage_gym.basics.checks import MAX_FEATURES, InputError, one_of, optional_flag
 from brokerage_gym.envs.ids import ENV_IDS
-from brokerage_gym.envs.observations import SUMMARIES
 from brokerage_gym.game.feedback import FEEDBACK_MODELS, OBSERVATION_SIZE, agreed_feedback
 from brokerage_gym.markets import Market, Schedule
 
@@ -31,7 +30,11 @@ class Options:
     vecnormalize: Any = None
 
     def __post_init__(self) -> None:
-        known = {"feedback": FEEDBACK_MODELS, "env_id": ENV_IDS, "observation": [*SUMMARIES, "raw"]}
+        known = {
+            "feedback": FEEDBACK_MODELS,
+            "env_id": ENV_IDS,
+            "observation": ("statistics", "summary", "raw"),
+        }
         for name, choices in known.items():
             if getattr(self, name) is not None:
                 one_of(name, getattr(self, name), choices)  # type: ignore[arg-type]

@@ -143,7 +143,7 @@ def _was_normalized(policy: Policy) -> bool | None:
         return None if hasattr(model, "replay_buffer") else True
     if model.env is not None:
         return model.get_vec_normalize_env() is not None
-    return False if is_as_written(model._last_obs, policy.feedback, policy.observation) else None
+    return False if is_as_written(model._last_obs, policy.env_id, policy.observation) else None
 
 
 def _statistics(policy: Policy, path: Path | None, given: Any) -> bytes | None:

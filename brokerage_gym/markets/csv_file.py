@@ -12,12 +12,11 @@ import numpy as np
 from bs4.dammit import UnicodeDammit
 
 from brokerage_gym.basics.arrays import Floats
-from brokerage_gym.basics.checks import InputError, one_of
+from brokerage_gym.basics.checks import MAX_FILE_BYTES, InputError, one_of
 
 # A line number and its cells. Unlike lists, millions of tuples do not slow the garbage collector.
 Row = tuple[int, tuple[str, ...]]
 
-MAX_FILE_BYTES = 2**28
 _COLUMN = "column= (--column)"
 _SAMPLED_ROWS, _SAMPLED_CHARACTERS, _NO_DELIMITER = 1000, 20_000, "\x1f"
 # Without a byte order mark. A file of numbers has too few letters to tell legacy encodings apart.

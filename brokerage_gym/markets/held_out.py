@@ -110,6 +110,13 @@ def needle(rng: Generator) -> Market:
     return Market.needle(between(rng, 0.4, 0.5))
 
 
+def lopsided(rng: Generator) -> Market:
+    """A narrow crowd of 55% to 70%, and the rest spread widely to one side: the median is far from the mean."""
+    share, centre, reach = between(rng, 0.55, 0.7), between(rng, 0.08, 0.25), between(rng, 0.3, 0.38)
+    rest = _dome(between(rng, 0.5, 1 - reach), reach)
+    return histogram(either_way(rng, share * _dome(centre, between(rng, 0.03, 0.08)) + (1 - share) * rest))
+
+
 TEST_PRIORS: dict[str, Callable[[Generator], Market]] = {
     "skewed": skewed,
     "many-modes": many_modes,
@@ -121,4 +128,5 @@ TEST_PRIORS: dict[str, Callable[[Generator], Market]] = {
     "spike": spike,
     "four-atoms": four_atoms,
     "needle": needle,
+    "lopsided": lopsided,
 }

@@ -4,10 +4,10 @@ import inspect
 import json
 import reprlib
 from collections.abc import Mapping
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import Any, TypeAlias
 
-from brokerage_gym.basics.checks import MAX_SPEC_DEPTH, InputError, call_checked, one_of
+from brokerage_gym.basics.checks import MAX_FILE_BYTES, MAX_SPEC_DEPTH, InputError, call_checked, one_of
 from brokerage_gym.markets.market import Market
 from brokerage_gym.markets.priors import PRIORS, NamedPrior, Prior
 from brokerage_gym.markets.schedule import Schedule
@@ -50,12 +50,33 @@ def market_label(spec: MarketLike) -> str:
     return getattr(source, "__name__", type(source).__name__) if callable(source) else repr(source)
 
 
+def read_spec(path: str) -> Source:
+    """From a file that holds the JSON of `to_dict()`."""
+    try:
+        with Path(path).open("rb") as file:
+            content = file.read(MAX_FILE_BYTES + 1)
+        if len(content) > MAX_FILE_BYTES:
+            raise InputError("the file is larger than the limit of 256 MiB")
+        return _from_json(content)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _from_json(content: str | bytes) -> Source:
+    try:
+        spec = json.loads(content)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"the market is not valid JSON: {error}") from None
+    if not isinstance(spec, dict):
+        raise InputError(f"the JSON of a market must be an object with a kind, not {reprlib.repr(spec)}")
+    return _from_dict(spec, depth=0)
+
+
 def _from_text(text: str) -> Source:
     if text.startswith("{"):
-        try:
-            return _from_dict(json.loads(text), depth=0)
-        except (json.JSONDecodeError, RecursionError) as error:
-            raise InputError(f"the market is not valid JSON: {error}") from None
+        return _from_json(text)
     if text.lower().endswith(".csv"):
         raise InputError(f"for a file, use Market.from_csv({text!r})")
     name, has_numbers, numbers = text.partition(":")

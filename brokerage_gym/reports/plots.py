@@ -17,7 +17,7 @@ from brokerage_gym.evaluation.bounds import ANYTIME_AGENTS, paper_bound
 from brokerage_gym.evaluation.result import Result
 from brokerage_gym.game.feedback import FEEDBACK_MODELS
 
-_YARDSTICK_COLOURS = {"constant": "#666666", "random": "#b0b0b0", "oracle": "#000000"}
+YARDSTICK_COLOURS = {"constant": "#666666", "random": "#b0b0b0", "oracle": "#000000"}
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7a3b96", "#8c564b", "#a6b600")
 _MARKERS = "osD^vPX"
 _ANYTIME_BOUND: dict[str, Any] = {"linestyle": "--", "linewidth": 0.8}
@@ -74,8 +74,8 @@ def _tick_label(value: float) -> str:
 def styles_of(results: list[Result]) -> Styles:
     """Learners also get markers, out of step with each other, since their curves often coincide."""
     agents = dict.fromkeys(result.agent for result in results)
-    learners = [agent for agent in agents if agent not in _YARDSTICK_COLOURS]
-    styles: Styles = {agent: {"color": colour} for agent, colour in _YARDSTICK_COLOURS.items()}
+    learners = [agent for agent in agents if agent not in YARDSTICK_COLOURS]
+    styles: Styles = {agent: {"color": colour} for agent, colour in YARDSTICK_COLOURS.items()}
     for place, agent in enumerate(learners):
         styles[agent] = {
             "color": _COLOURS[place % len(_COLOURS)],
@@ -101,15 +101,15 @@ def draw_curves(axes: Axes, results: list[Result], styles: Styles, with_bounds: 
                 axes.plot(result.horizon, bound, color=colour, **_FINAL_BOUND)
 
 
-def draw_log_curves(axes: Axes, results: list[Result], styles: Styles) -> None:
+def draw_log_curves(axes: Axes, results: list[Result], styles: Styles, with_bounds: bool) -> None:
     positive = [result for result in results if result.mean > 0]
-    draw_curves(axes, positive, styles, with_bounds=True)
+    draw_curves(axes, positive, styles, with_bounds)
     if positive:
         logarithmic(axes)
         axes.set_ylim(bottom=max(min(result.mean for result in positive) / 100, 1e-9))
 
 
-def add_legend(axes: Axes, results: list[Result], styles: Styles) -> None:
+def add_legend(axes: Axes, results: list[Result], styles: Styles, with_bounds: bool) -> None:
     keys = []
     for agent, is_guided in {result.agent: result.is_guided for result in results if result.mean > 0}.items():
         # The leading space keeps a name that starts with an underscore in the legend.
@@ -117,7 +117,9 @@ def add_legend(axes: Axes, results: list[Result], styles: Styles) -> None:
         keys.append(Line2D([], [], label=name, **styles[agent]))
         keys[-1].set_markevery(None)
     for anytime in {
-        result.algorithm in ANYTIME_AGENTS for result in results if paper_bound(result) is not None
+        result.algorithm in ANYTIME_AGENTS
+        for result in results
+        if with_bounds and paper_bound(result) is not None
     }:
         style, name = (_ANYTIME_BOUND, "bound") if anytime else (_FINAL_BOUND, "bound at the end")
         keys.append(Line2D([], [], label=f" the paper's {name}", color="k", **style))
@@ -138,15 +140,18 @@ def save_comparison(results: list[Result], path: Path) -> None:
         for (linear, log, key), (model, group) in zip(rows, groups.items(), strict=True):
             styles, learners = (
                 styles_of(group),
-                [result for result in group if result.agent not in _YARDSTICK_COLOURS],
+                [result for result in group if result.agent not in YARDSTICK_COLOURS],
             )
             draw_curves(linear, learners or group, styles, with_bounds=False)
             linear.set(
                 title=f"{model.title}: {group[0].market[-40:]}", xlabel="round", ylabel="cumulative regret"
             )
             linear.set(xlim=(0, None), ylim=(0, None))
-            draw_log_curves(log, group, styles)
-            log.set(title="On log axes, with the yardsticks and bounds", xlabel="round")
+            draw_log_curves(log, group, styles, with_bounds=True)
+            log.set(
+                title="On log axes, with the yardsticks" + " and bounds" * group[0].is_stationary,
+                xlabel="round",
+            )
             key.axis("off")
-            add_legend(key, group, styles)
+            add_legend(key, group, styles, with_bounds=True)
         save_png(figure, path)

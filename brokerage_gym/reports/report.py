@@ -12,13 +12,20 @@ from matplotlib.figure import Figure
 
 from brokerage_gym.evaluation.result import Result, figure_text
 from brokerage_gym.game.feedback import FEEDBACK_MODELS
-from brokerage_gym.reports.plots import add_legend, as_png, draw_log_curves, plot_style, styles_of
+from brokerage_gym.reports.plots import (
+    YARDSTICK_COLOURS,
+    add_legend,
+    as_png,
+    draw_log_curves,
+    plot_style,
+    styles_of,
+)
 
 _PANELS_PER_ROW = 4
 
 
 def render_report(benchmark: Any, manifest: dict[str, Any]) -> str:
-    """The template reads the `suite`, `scores`, `results` and `failures` of what `bg.benchmark` returns."""
+    """The template reads the `tracks`, `scores`, `results` and `failures` of what `bg.benchmark` returns."""
     loader = jinja2.PackageLoader("brokerage_gym.reports", ".")
     pages = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
     pages.filters |= {"figure": figure_text, "shade": _shade, "curves": _curves}
@@ -34,18 +41,25 @@ def _shade(ratio: float) -> str:
 
 
 def _curves(results: Iterable[Result], families: Sequence[str]) -> str:
+    """Neither the paper's bounds nor the yardsticks are drawn: they would squeeze the learners together."""
     longest = list(results)
+    longest = [result for result in longest if result.algorithm not in YARDSTICK_COLOURS] or longest
     styles, rows = styles_of(longest), len(families) // _PANELS_PER_ROW + 1
     with plot_style():
-        figure = Figure((11, 2.5 * rows))
-        figure.subplots_adjust(left=0.07, right=0.98, bottom=0.07, top=0.96, wspace=0.33, hspace=0.35)
+        figure = Figure((11, 2.7 * rows))
+        figure.subplots_adjust(
+            left=0.07, right=0.98, bottom=0.21 / rows, top=1 - 0.12 / rows, wspace=0.33, hspace=0.35
+        )
         panels = list(figure.subplots(rows, _PANELS_PER_ROW).flat)
         for axes, family in zip(panels, families, strict=False):
-            draw_log_curves(axes, [result for result in longest if result.market == family], styles)
+            draw_log_curves(
+                axes, [result for result in longest if result.market == family], styles, with_bounds=False
+            )
+            axes.set_xlim(left=longest[0].horizon / 1000)
             axes.set_title(family)
         for axes in panels[len(families) :]:
             axes.axis("off")
-        add_legend(panels[-1], longest, styles)
+        add_legend(panels[-1], longest, styles, with_bounds=False)
         figure.supxlabel("round")
         figure.supylabel("cumulative regret", x=0.005)
         return base64.b64encode(as_png(figure)).decode()

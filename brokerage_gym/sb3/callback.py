@@ -8,6 +8,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 
 from brokerage_gym.basics.checks import whole_number
 from brokerage_gym.basics.seeding import derive_seed
+from brokerage_gym.envs.ids import ENV_IDS
 from brokerage_gym.evaluation.evaluate import evaluate, evaluate_baseline
 from brokerage_gym.game.feedback import DEFAULT_HORIZON
 from brokerage_gym.loading.policies import Options, Wrappers
@@ -16,10 +17,11 @@ from brokerage_gym.markets import MarketLike, resolve_market
 
 
 class RegretCallback(BaseCallback):
-    """Logs `eval/regret` beside the baseline's (FTMTρ, or the better ETC), and keeps the best model.
+    """Logs `eval/regret` beside the benchmark's baseline, and keeps the best model.
 
-    It evaluates about every `every` env steps, and at the end. Its runs are its own: they replay neither
-    training nor `bg.evaluate(seed=seed)`, so choosing the best model does not bias a later evaluation.
+    It evaluates about every `every` env steps, and at the end, by default on the default market of the model's
+    ID. Its runs are its own: they replay neither training nor `bg.evaluate(seed=seed)`, so choosing the best
+    model does not bias a later evaluation.
     """
 
     def __init__(
@@ -27,7 +29,7 @@ class RegretCallback(BaseCallback):
         every: int = 1_000_000,
         best_model_path: str | os.PathLike[str] | None = None,
         *,
-        market: MarketLike = "smooth",
+        market: MarketLike | None = None,
         horizon: int = DEFAULT_HORIZON,
         runs: int = 256,
         seed: int = 0,
@@ -40,12 +42,14 @@ class RegretCallback(BaseCallback):
         self.every, self.best_model_path = whole_number("every", every, 1), best_model_path
         self.deterministic, self.wrappers, self.best_regret = deterministic, wrappers, best_regret
         self.history: list[tuple[int, float]] = []
-        self._trial: dict[str, Any] = {"market": resolve_market(market), "horizon": horizon, "runs": runs}
+        self._trial: dict[str, Any] = {"horizon": horizon, "runs": runs}
+        self._market = None if market is None else resolve_market(market)
         self._trial["seed"] = derive_seed(seed, "validation")
 
     def _on_training_start(self) -> None:
-        feedback = sb3_policy(self.model, Options(wrappers=self.wrappers)).feedback
-        self.baseline_regret = evaluate_baseline(feedback, **self._trial).mean
+        env_id = ENV_IDS[sb3_policy(self.model, Options(wrappers=self.wrappers)).env_id]
+        self._trial["market"] = self._market or env_id.market
+        self.baseline_regret = evaluate_baseline(env_id.feedback, **self._trial).mean
         self._due = self.model.num_timesteps + self.every
 
     def _on_step(self) -> bool:

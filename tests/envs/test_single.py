@@ -189,8 +189,8 @@ def test_a_users_prior_and_its_failure():
     with pytest.raises(bg.InputError, match="must return a Market"):
         env.reset()
     env.reset()
-    assert calls[0] != calls[1] == calls[2]
-    assert env.unwrapped.market.mean == pytest.approx(0.25 + calls[2] / 4)
+    assert calls[1] != calls[2] == calls[3]  # The first call showed d, when the env was made.
+    assert env.unwrapped.market.mean == pytest.approx(0.25 + calls[3] / 4)
 
 
 def test_frames_show_the_game():

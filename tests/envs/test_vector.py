@@ -31,6 +31,8 @@ def assert_same(ours, theirs):
         {"market": "atoms-and-density", "reward": "expected_gain"},
         {"market": "needle:0.5", "max_episode_steps": 3},
         {"horizon": 1},
+        {"market": "drift", "reward": "regret"},
+        {"market": "linear-2", "max_episode_steps": 3},
     ],
 )
 def test_native_equals_sync_over_episodes_and_partial_resets(env_id, mode, kwargs):
@@ -53,7 +55,7 @@ def test_native_equals_sync_over_episodes_and_partial_resets(env_id, mode, kwarg
         assert list(native.unwrapped.markets) == [env.unwrapped.market for env in sync.envs]
 
 
-@pytest.mark.parametrize("market", ["smooth", "gaps"])
+@pytest.mark.parametrize("market", ["smooth", "gaps", "drift", "context"])
 def test_a_large_batch_draws_in_blocks_and_still_replays_the_single_env(market):
     envs = gym.make_vec("BrokerageEnv-full", 256, market=market, horizon=150, autoreset_mode="SameStep")
     env, mask = gym.make("BrokerageEnv-full", market=market, horizon=150), np.arange(256) == 255

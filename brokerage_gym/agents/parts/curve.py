@@ -19,11 +19,14 @@ import numpy as np
 from brokerage_gym.basics.arrays import Array, Record, record
 from brokerage_gym.basics.jit import inlined, subroutine
 
-_FIT = record(cells=np.int64, most_cells=np.int64, resolution=float, mean=float, variance=float)
+_FIT = record(
+    cells=np.int64, most_cells=np.int64, resolution=float, mean=float, variance=float, guess_bits=float
+)
 _KNOT = record(
     price=float,
     bits=float,
     accepted=float,
+    guess=float,  # a prior S(price) that counts as `guess_bits` bits, or 0 for none
     acceptance=float,  # S(price)
     leverage=float,
     # These hold from a fit until the next `pool`.
@@ -65,7 +68,7 @@ def clear(curve: Curve, horizon: int) -> None:
     for end in range(2):
         knot = curve.knots[end]
         knot.price, knot.acceptance = end, 1 - end
-        knot.bits = knot.accepted = knot.leverage = knot.area = 0.0
+        knot.bits = knot.accepted = knot.guess = knot.leverage = knot.area = 0.0
     curve.fit.cells, curve.fit.most_cells = 1, knot_capacity(horizon) - 1
     curve.fit.resolution = _KNOT_SPACING / math.sqrt(math.sqrt(horizon))
 
@@ -105,6 +108,31 @@ def acceptance(curve: Curve, cell: int, fraction: float) -> float:
     return float(low.acceptance + fraction * (high.acceptance - low.acceptance))
 
 
+@subroutine
+def acceptance_at(curve: Curve, price: float) -> float:
+    cell, fraction = locate(curve, min(max(price, 0.0), 1.0))
+    return acceptance(curve, cell, fraction)
+
+
+@subroutine
+def median(curve: Curve) -> float:
+    cell = 0
+    while curve.knots[cell + 1].acceptance > 0.5:
+        cell += 1
+    low = curve.knots[cell]
+    return float(low.price + cell_width(curve, cell) * (low.acceptance - 0.5) / _cell_mass(curve, cell))
+
+
+@subroutine
+def spread(curve: Curve) -> float:
+    """∫S(1 − S), which is half the mean distance between two traders."""
+    total = 1e-9
+    for cell in range(curve.fit.cells):
+        low, high = curve.knots[cell].acceptance, curve.knots[cell + 1].acceptance
+        total += cell_width(curve, cell) * ((low + high) / 2 - (low * low + low * high + high * high) / 3)
+    return total
+
+
 @inlined
 def leverage(curve: Curve, cell: int, stiffness: float = 8.0) -> float:
     """S can bend between knots too. `stiffness` is 8 for the cell's middle, and 12 for its mean."""
@@ -122,8 +150,8 @@ def area(curve: Curve, cell: int, fraction: float) -> float:
 
 
 @subroutine
-def area_to_mean(curve: Curve) -> float:
-    cell, fraction = locate(curve, curve.fit.mean)
+def area_to(curve: Curve, price: float) -> float:
+    cell, fraction = locate(curve, price)
     return area(curve, cell, fraction)
 
 
@@ -139,7 +167,7 @@ def regret_at(curve: Curve, cell: int, fraction: float, area_to_mean: float) -> 
 def curvature(curve: Curve, miss: float) -> float:
     """The f for which posting the mean plus `miss` costs f·miss²: the density there, at that scale."""
     cell, fraction = locate(curve, min(max(curve.fit.mean + miss, 0.0), 1.0))
-    return regret_at(curve, cell, fraction, area_to_mean(curve)) / (miss * miss)
+    return regret_at(curve, cell, fraction, area_to(curve, curve.fit.mean)) / (miss * miss)
 
 
 @subroutine
@@ -149,7 +177,15 @@ def _insert_knot(curve: Curve, cell: int, fraction: float, price: float) -> None
     for place in range(curve.fit.cells, cell, -1):
         knots[place] = knots[place - 1]
     new = knots[cell + 1]
-    new.price, new.bits, new.accepted, new.acceptance = price, 0.0, 0.0, height
+    new.price, new.bits, new.accepted, new.guess, new.acceptance = price, 0.0, 0.0, 0.0, height
+
+
+@subroutine
+def add_guess(curve: Curve, price: float, acceptance: float) -> None:
+    if 0.01 < price < 0.99:
+        cell, fraction = locate(curve, price)
+        _insert_knot(curve, cell, fraction, price)
+        curve.knots[cell + 1].guess = curve.knots[cell + 1].acceptance = acceptance
 
 
 @inlined
@@ -213,8 +249,9 @@ def _solve(curve: Curve, noise_floor: float) -> None:
         # The noise is taken with the neighbours, so that a knot's luck does not decide its own weight.
         around = (acceptance(curve, place - 1, 0.5) + acceptance(curve, place, 0.5)) / 2.0
         trust = 1.0 / (around * (1.0 - around) + noise_floor)
-        knot.diagonal = 1.0 / (knot.diagonal + trust * knot.bits)
-        knot.for_acceptance += trust * knot.accepted
+        guessed = curve.fit.guess_bits if knot.guess else 0.0
+        knot.diagonal = 1.0 / (knot.diagonal + trust * (knot.bits + guessed))
+        knot.for_acceptance += trust * (knot.accepted + guessed * knot.guess)
         knot.for_leverage += 0.5 * (cell_width(curve, place - 1) + cell_width(curve, place))
         first.next -= knot.next * knot.diagonal * knot.second_next
         for later, coupling in ((first, knot.next), (second, knot.second_next)):

@@ -1,0 +1,133 @@
+"""Where the acceptance curve jumps. An atom at q makes S(q) exceed S at the next float32 price.
+
+Bits are kept at *marks*, the very prices that were posted. Between marks S is taken to fall like a random
+walk, so a Kalman filter from each end gives S on both sides of every cell. The gap between the two, against
+its noise, is the evidence that the cell holds an atom. Posting where that is likely bisects the jump, with no
+step that noise could make final.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from brokerage_gym.basics.arrays import Array, Record, record
+from brokerage_gym.basics.jit import inlined, subroutine
+
+_CAPACITY = 160
+_MARK = record(
+    price=float,
+    bits=float,
+    accepted=float,
+    round_share=float,  # of the range: how far apart the prices lie that are as round as this one
+    is_atom=bool,
+    # What the fitted curve says here.
+    acceptance=float,
+    density=float,
+    shortfall=float,  # E[(price − V)⁺]
+    # The cell from here to the next mark: S at its ends, each from the marks on its own side.
+    left=float,
+    left_variance=float,
+    right=float,
+    right_variance=float,
+    jump=float,  # how far S falls in it beyond what the density explains
+    variance=float,
+    beside=float,  # ρ less the mean's, halfway up that jump
+    worth=float,  # what each unit of an atom's mass adds to that
+    promise=float,  # how much posting in it is worth
+    certainty=float,  # that an atom in it lies on this very mark
+)
+_WALK = 0.014  # the variance of the mass between two prices, relative to that mass
+_UNKNOWN, _CURVE_VARIANCE = 1.0, 0.01
+_WORTH_OF_ROUND = 0.05
+
+
+class Marks(NamedTuple):
+    tally: Record
+    marks: Array
+
+
+def new_marks(games: int) -> Marks:
+    return Marks(np.zeros(games, record(count=np.int64)), np.zeros((games, _CAPACITY), _MARK))
+
+
+@inlined
+def next_price(price: float) -> float:
+    return float(np.float64(np.nextafter(np.float32(price), np.float32(2.0))))
+
+
+@subroutine
+def mark_at(own: Marks, price: float) -> int:
+    """The mark of a float32 price. A new one has no density yet."""
+    marks, place = own.marks, 0
+    while place < own.tally.count and marks[place].price < price:
+        place += 1
+    if place < own.tally.count and marks[place].price == price:
+        return place
+    if own.tally.count == _CAPACITY:
+        place -= _merge_dullest(own) < place
+    for later in range(own.tally.count, place, -1):
+        marks[later] = marks[later - 1]
+    own.tally.count += 1
+    new = marks[place]
+    new.price, new.density, new.is_atom = price, np.nan, False
+    new.bits = new.accepted = new.round_share = new.jump = new.promise = 0.0
+    return place
+
+
+@subroutine
+def _merge_dullest(own: Marks) -> int:
+    """Make room by giving one mark's bits to the mark below it, and return where it stood."""
+    marks, dullest, least = own.marks, 1, np.inf
+    for place in range(1, own.tally.count):
+        low, high = marks[place - 1], marks[place]
+        blur = (smooth_mass(low, high) + max(low.jump, 0.0)) ** 2 * (min(low.bits, high.bits) + 1.0)
+        loss = blur + _WORTH_OF_ROUND * (high.round_share > 0.0)
+        if loss < least and not (low.is_atom or high.is_atom):
+            dullest, least = place, loss
+    low, high = marks[dullest - 1], marks[dullest]
+    low.bits, low.accepted = (
+        low.bits + high.bits,
+        low.accepted + high.accepted + high.bits * smooth_mass(low, high),
+    )
+    own.tally.count -= 1
+    for place in range(dullest, own.tally.count):
+        marks[place] = marks[place + 1]
+    return dullest
+
+
+@inlined
+def smooth_mass(low: Record, high: Record) -> float:
+    return float(min((low.density + high.density) / 2.0 * (high.price - low.price), 1.0))
+
+
+@inlined
+def _carry(level: float, variance: float, mark: Record) -> tuple[float, float]:
+    """Take in a mark's bits."""
+    pooled = min(max((mark.accepted + 4.0 * level) / (mark.bits + 4.0), 0.1), 0.9)
+    gain = variance / (variance * mark.bits + pooled * (1.0 - pooled))
+    return level + gain * (mark.accepted - mark.bits * level), variance * (1.0 - gain * mark.bits)
+
+
+@subroutine
+def filter_both_ways(own: Marks) -> None:
+    marks, last = own.marks, own.tally.count - 1
+    level, variance = marks[0].acceptance, _CURVE_VARIANCE
+    for place in range(last):
+        mark, mass = marks[place], smooth_mass(marks[place], marks[place + 1])
+        level, variance = mark.left, mark.left_variance = _carry(level, variance, mark)
+        level, variance = level - mass, variance + (_UNKNOWN if mark.is_atom else _WALK * mass)
+    level, variance = marks[last].acceptance, _CURVE_VARIANCE
+    for place in range(last - 1, -1, -1):
+        mark, mass = marks[place], smooth_mass(marks[place], marks[place + 1])
+        level, variance = mark.right, mark.right_variance = _carry(level, variance, marks[place + 1])
+        mark.jump, mark.variance = mark.left - level - mass, mark.left_variance + variance + _WALK * mass
+        level, variance = level + mass, variance + (_UNKNOWN if mark.is_atom else _WALK * mass)
+
+
+@inlined
+def weigh_size(mark: Record, size: float) -> tuple[float, float]:
+    """The log of the evidence for an atom of about this mass in the cell, against none, and its likely mass."""
+    jump, variance, doubt = mark.jump, mark.variance, size * size / 9.0
+    fit = max(jump, 0.0) ** 2 / variance - (jump - size) ** 2 / (variance + doubt)
+    return 0.5 * (fit - math.log1p(doubt / variance)), size + (jump - size) * doubt / (variance + doubt)
