@@ -19,7 +19,7 @@ if hasattr(os, "sched_setaffinity"):
 
 import gymnasium as gym
 import numpy as np
-from jax_peer import scan_job
+from jax_peer import scan_job, smooth_sampler
 from stable_baselines3 import PPO
 from stable_baselines3.common.vec_env import DummyVecEnv
 from timing import Job, Row, measure
@@ -27,9 +27,18 @@ from timing import Job, Row, measure
 import brokerage_gym as bg
 from brokerage_gym.envs.ids import ENV_IDS
 from brokerage_gym.reports.report import render_report
-from brokerage_gym.sb3 import OffsetPolicy, make_vec_env
+from brokerage_gym.sb3 import make_vec_env
 
 TWO_BIT = "BrokerageEnv-twobit"
+NEW_AGENTS = [
+    *((agent, ("twobit", "smooth")) for agent in ("median", "learned", "zooming")),
+    ("zooming", ("twobit", "atoms-and-density")),
+    ("learned", ("full", "smooth")),
+    *((agent, ("full", "drift")) for agent in ("discounted", "tracking")),
+    *((agent, ("twobit", "drift")) for agent in ("etc-restart", "tracking")),
+    ("ridge", ("full", "context")),
+    *((agent, ("twobit", "context")) for agent in ("median", "scouting-ridge", "contextual")),
+]
 RAW_IDS = ("BrokerageEnv-full", TWO_BIT)
 
 
@@ -133,8 +142,31 @@ def env_rows(cartpole: dict) -> Iterator[Row]:
     ours = vector_stepping(gym.make_vec(TWO_BIT, 4096, market="beta:2,5"))
     for name, keeps_rollout in {"JAX scan that keeps its rollout": True, "bare JAX scan": False}.items():
         yield Row("`make_vec`, 4,096 envs, one market", ours, name, scan_job(4096, 1000, keeps_rollout), 2)
+    scan = scan_job(4096, 1000, True, smooth_sampler(4096))
+    ours = vector_stepping(gym.make_vec(TWO_BIT, 4096))
+    yield Row(
+        "`make_vec`, 4,096 envs, `smooth`", ours, "JAX scan on `smooth` that keeps its rollout", scan, 2
+    )
+    for market, horizon in (("wide", 100), ("drift", 1000), ("context", 1000)):
+        ours = vector_stepping(gym.make_vec(TWO_BIT, 4096, market=market, horizon=horizon))
+        yield Row(
+            f"`make_vec`, 4,096 envs, `{market}`, horizon {horizon}", ours, "vector CartPole", peer, 0.5
+        )
+    for market in ("drift", "context"):
+        yield Row(
+            f"`{TWO_BIT}` step, `{market}`",
+            stepping(gym.make(TWO_BIT, market=market)),
+            **cartpole,
+            at_least=3,
+        )
+    guided = vector_stepping(gym.make_vec("BrokerageRL-twobit-v0", 4096))
+    for env_id in ("BrokerageRL-twobit-v1", "BrokerageDrift-twobit-v0", "BrokerageContext-twobit-v0"):
+        ours = vector_stepping(gym.make_vec(env_id, 4096))
+        yield Row(
+            f"`make_vec`, 4,096 × `{env_id}`", ours, "the guided ID", guided, 3 if "RL" in env_id else None
+        )
     dummy = sb3_stepping(DummyVecEnv([lambda: gym.make("CartPole-v1")] * 256), 50)
-    for env_id in (TWO_BIT, "BrokerageRL-full-v0", "BrokerageRL-twobit-v0"):
+    for env_id in (TWO_BIT, "BrokerageRL-full-v1", "BrokerageRL-twobit-v1"):
         yield Row(
             f"SB3 `VecEnv`, 256 × `{env_id}`",
             sb3_stepping(make_vec_env(env_id, 256), 1000),
@@ -170,15 +202,38 @@ def evaluation_rows(cartpole: dict, bids: bg.Market, bids_name: str) -> Iterator
             **cartpole,
             at_least=30,
         )
+    for agent, (feedback, market) in NEW_AGENTS:
+        job = evaluating(agent, 1000, 256, feedback=feedback, market=market)
+        name = f"`evaluate` {agent} ({feedback}), 256 × 10³, `{market}`"
+        yield Row(name, job, **cartpole, at_least=10 if agent == "learned" else 20)
 
 
 def scaling_rows() -> Iterator[Row]:
-    for agent in ("ftm", "ftrho", "ftmtrho", "etc", "adaptive", "ppo", "random"):
-        trial = {"per_round": False, "feedback": "full" if agent.startswith("ft") else "twobit"}
+    released = [(agent, ("full", "smooth")) for agent in ("ftm", "ftrho", "ftmtrho")]
+    released += [(agent, ("twobit", "smooth")) for agent in ("etc", "adaptive", "ppo", "random")]
+    for agent, (feedback, market) in released + NEW_AGENTS:
+        trial = {"per_round": False, "feedback": feedback, "market": market}
         long, short = (evaluating(agent, horizon, 2, **trial) for horizon in (10**6, 10**5))
         many, few = (evaluating(agent, 1000, runs, **trial) for runs in (2000, 200))
-        yield Row(f"scaling: {agent}, horizon 10⁶", long, "10⁵", short, at_most=13)
-        yield Row(f"scaling: {agent}, 2,000 runs", many, "200", few, at_most=13)
+        yield Row(f"scaling: {agent} ({feedback}, `{market}`), horizon 10⁶", long, "10⁵", short, at_most=13)
+        yield Row(f"scaling: {agent} ({feedback}, `{market}`), 2,000 runs", many, "200", few, at_most=13)
+    for name, make in {"rows of a path": long_path, "stages of a sequence": long_sequence}.items():
+        many, few = (
+            lambda count=count, make=make: bg.evaluate("ftm", market=make(count), runs=2) and 1
+            for count in (100, 10)
+        )
+        yield Row(f"scaling: ten times the {name}, made and played", many, "a tenth", few, at_most=13)
+
+
+def long_path(scale: int, features: int = 5) -> bg.Schedule:
+    contexts = np.random.default_rng(0).random((10**4 * scale, features))
+    return bg.Schedule.path(0.3 + 0.4 * contexts.mean(axis=1), bg.Market.uniform(0, 0.4), contexts, "shuffle")
+
+
+def long_sequence(scale: int) -> bg.Schedule:
+    return bg.Schedule.sequence(
+        [bg.Market.uniform(low, low + 0.5) for low in np.linspace(0, 0.5, 100 * scale)]
+    )
 
 
 def startup_rows() -> Iterator[Row]:
@@ -213,14 +268,32 @@ def other_rows(cartpole: dict, scratch: Path) -> Iterator[Row]:
     yield Row(
         "`evaluate` two-bit ppo, 256 × 10³", evaluating("ppo", 1000, 256, feedback="twobit"), **cartpole
     )
-    for agent, feedback in (("median", "twobit"), ("learned", "twobit"), ("learned", "full")):
-        job = evaluating(agent, 1000, 256, feedback=feedback)
-        yield Row(f"`evaluate` {agent} ({feedback}), 256 × 10³", job, **cartpole)
-    yield Row(
-        "`evaluate` a Python agent, 256 × 10³",
-        evaluating(RunningMean, 1000, 256, feedback="full"),
-        **cartpole,
-    )
+    sizes = {"10⁶ rows": long_path(100), "d = 100": long_path(1, 100), "10⁴ stages": long_sequence(100)}
+    for name, schedule in sizes.items():
+        yield Row(
+            f"`make_vec`, 256 envs, {name}",
+            vector_stepping(gym.make_vec(TWO_BIT, 256, market=schedule)),
+            **peer,
+        )
+        for agent in ("tracking", "contextual"):
+            job = evaluating(agent, 1000, 64, market=schedule, feedback="twobit")
+            yield Row(f"`evaluate` {agent}, 64 × 10³, {name}", job, **cartpole)
+    for agent, (feedback, market) in NEW_AGENTS:
+        job = evaluating(agent, 10, 10**4, feedback=feedback, market=market)
+        yield Row(f"`evaluate` {agent} ({feedback}), 10⁴ × 10", job, **cartpole)
+    model = PPO("MlpPolicy", make_vec_env("BrokerageContext-twobit-v0", 1), device="cpu")
+    for name, wrappers in {"": None, " through `wrappers=`": [gym.Wrapper]}.items():
+        yield Row(
+            f"`evaluate` PPO{name}, 256 × 200",
+            evaluating(model, 200, 256, market="context", wrappers=wrappers),
+            **cartpole,
+        )
+    for market in ("smooth", "context"):
+        yield Row(
+            f"`evaluate` a Python agent, 64 × 10³, `{market}`",
+            evaluating(RunningMean, 1000, 64, feedback="full", market=market),
+            **cartpole,
+        )
     yield Row("ftm's `predict` and a step", predicting(bg.make_agent("ftm")), **cartpole)
     yield Row("a Python agent's `predict` and a step", predicting(RunningMean()), **cartpole)
 
@@ -245,9 +318,9 @@ def other_rows(cartpole: dict, scratch: Path) -> Iterator[Row]:
 
 
 def env_share_of_training() -> list[str]:
-    envs, spent = make_vec_env("BrokerageRL-twobit-v0", 256, seed=0), []
+    envs, spent = make_vec_env("BrokerageRL-twobit-v1", 2048, seed=0), []
     model, step = (
-        PPO(OffsetPolicy, envs, n_steps=128, batch_size=4096, n_epochs=1, device="cpu"),
+        PPO("MlpPolicy", envs, n_steps=8, batch_size=2048, n_epochs=1, device="cpu"),
         envs.step_wait,
     )
 
@@ -258,10 +331,10 @@ def env_share_of_training() -> list[str]:
 
     model.learn(1)
     envs.step_wait, start = timed_step, time.perf_counter()
-    model.learn(256 * 1024)
+    model.learn(2**20)
     share = sum(spent) / (time.perf_counter() - start)
     return [
-        "the env's share of PPO's time, one epoch",
+        "the env's share of PPO's time, as in the README",
         f"{share:.1%}",
         "",
         "",

@@ -72,7 +72,7 @@ def choose(state: State, turn: Turn) -> float:
         _count(state, turn)
         _describe(look, turn, record_at(state.features, 0, FEATURES))
         forward(turn.parameters.network, state.features, state.scratch)
-        _adopt(look, record_at(state.scratch[0], 0, OUTPUTS))
+        _adopt(look, record_at(state.scratch[0], 0, OUTPUTS), turn.parameters.sees_bits)
     if not turn.parameters.sees_bits:
         return float(look.centre)
     level, knot, below = (0.5 + turn.played * GOLDEN_RATIO) % 1.0, SIDE, look.shares_below
@@ -105,9 +105,8 @@ def knot_below(offset: float) -> tuple[np.uint64, float]:
     scaled = abs(offset) * SIDE**2
     step = min(int(math.sqrt(scaled)), SIDE - 1)
     outwards = (scaled - step * step) / (2 * step + 1)
-    return (
-        (np.uint64(SIDE + step), outwards) if offset >= 0.0 else (np.uint64(SIDE - step - 1), 1.0 - outwards)
-    )
+    is_below = offset < 0.0  # A branch on this would be mispredicted half of the time.
+    return np.uint64(SIDE + step - is_below * (2 * step + 1)), abs(is_below - outwards)
 
 
 @inlined
@@ -129,8 +128,9 @@ def _count(state: State, turn: Turn) -> None:
     for point in state.history[: turn.played if turn.parameters.sees_bits else 2 * turn.played]:
         low, upper = knot_below(point.price - centre)
         for own, share in ((low, 1.0 - upper), (low + np.uint64(1), upper)):
-            accepts[own] += share * point.accepts
             rejects[own] += share * (1.0 - point.accepts)
+            if turn.parameters.sees_bits:
+                accepts[own] += share * point.accepts
 
 
 @subroutine
@@ -163,9 +163,11 @@ def _describe(look: Record, turn: Turn, features: Record) -> None:
 
 
 @subroutine
-def _adopt(look: Record, answer: Record) -> None:
+def _adopt(look: Record, answer: Record, has_shares: bool) -> None:
     move = answer.shift / (1.0 + math.exp(2.0 - answer.gate))
     look.old_centre, look.centre = look.centre, min(max(look.centre + move, 0.0), 1.0)
+    if not has_shares:
+        return
     highest, below = answer.logits[0], look.shares_below
     for logit in answer.logits:
         highest = max(highest, logit)

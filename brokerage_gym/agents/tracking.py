@@ -17,6 +17,7 @@ from brokerage_gym.basics.jit import inlined
 
 # Tuned on "drift", "smooth" and "wide", and on no test prior.
 _NOISE_MEMORY = 0.2  # of the horizon
+_NOISE_DOUBT = 80.0
 _WARM_UP, _ZEAL = 40, 3.0
 _HABITS = floating.Habits(
     first_scale=0.07,
@@ -46,9 +47,8 @@ def _learn_full(state: Record, turn: Turn, seen: Seen) -> None:
     # A round's two valuations show the noise, whatever the level does. A few can understate it.
     memory = min(float(turn.played), max(_NOISE_MEMORY * turn.horizon, 10.0))
     state.noise += ((seen.first - seen.second) ** 2 / 4.0 - state.noise) / memory
-    filters.see_level(
-        state.filters, (seen.first + seen.second) / 2.0, state.noise * (1.0 + 4.0 / memory**2) + 1e-13
-    )
+    noise = state.noise * (1.0 + _NOISE_DOUBT / float(turn.played) ** 2) + 1e-13
+    filters.see_level(state.filters, (seen.first + seen.second) / 2.0, noise)
     filters.advance(state.filters)
 
 

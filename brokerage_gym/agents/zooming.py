@@ -25,9 +25,10 @@ _PLAN = record(price=float, rounds=np.int64, hunts=np.int64, mark=np.int64)
 # Tuned with those of parts/hunt.py.
 _ACCEPTANCE_DOUBT = 0.05  # `adaptive`'s own does harm where a small group lies far from a tight crowd.
 _FIRST_HUNT = 30
-_REACH, _HEARING = 1.0, 1.5  # in mean gains from the mean: for round prices, and for the bits of probes
+_REACH = 1.0  # of the round prices from the mean, in mean gains
 _ROUND_STEPS, _ROUND_PRICES = (0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0), 5
-_LEAST_PROMISE = 10.0  # over the remaining rounds
+_SECANT = 0.3  # in mean gains on each side, for the density
+_LEAST_PROMISE = 14.0  # over the remaining rounds
 _ROUNDS = 0.37  # at each price, divided by the square of the mass that is expected
 
 
@@ -68,7 +69,10 @@ def learn(state: State, turn: Turn, seen: Seen) -> None:
     if not state.marks.tally.count:
         return
     if marks[plan.mark].price != seen.price or plan.mark >= state.marks.tally.count:
-        if seen.price != plan.price and abs(seen.price - state.hunt.mean) > _HEARING * state.hunt.mean_gain:
+        if (
+            seen.price != plan.price
+            and abs(seen.price - state.hunt.mean) > hunts.REACH * state.hunt.mean_gain
+        ):
             return
         plan.mark = _mark(state, seen.price)
     marks[plan.mark].bits += 2.0
@@ -123,9 +127,9 @@ def _mark(state: State, price: float) -> int:
 
 @subroutine
 def _describe(state: State, mark: Record) -> None:
-    curve, reach = state.adaptive.curve, 0.4 * state.hunt.mean_gain
+    curve, reach = state.adaptive.curve, _SECANT * state.hunt.mean_gain
     fall = curves.acceptance_at(curve, mark.price - reach) - curves.acceptance_at(curve, mark.price + reach)
-    mark.acceptance, mark.density = curves.acceptance_at(curve, mark.price), (fall + 0.02) / (2.0 * reach)
+    mark.acceptance, mark.density = curves.acceptance_at(curve, mark.price), fall / (2.0 * reach)
     mark.shortfall = mark.price - curves.area_to(curve, mark.price)
 
 

@@ -13,7 +13,7 @@ from brokerage_gym.basics.kernel_cache import KernelCache
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Without Numba's runtime, passing or slicing an array costs no reference counting.
-_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def compiled(function: Function) -> Function:

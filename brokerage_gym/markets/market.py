@@ -15,7 +15,7 @@ from brokerage_gym.basics import checks
 from brokerage_gym.basics.arrays import Floats
 from brokerage_gym.basics.checks import InputError, real_array, real_number, real_vector, whole_number
 from brokerage_gym.markets import table as layout
-from brokerage_gym.markets.continuous import fit_knots
+from brokerage_gym.markets.continuous import fit_beta, fit_knots
 from brokerage_gym.markets.packed import Packed, shared_range
 
 
@@ -47,12 +47,13 @@ class Market(Packed):
 
     @classmethod
     def beta(cls, a: float, b: float) -> Market:
-        from scipy import stats
-
         a, b = real_number("a", a), real_number("b", b)
         if min(a, b) <= 0:
             raise InputError(f"a and b must be positive, not {a} and {b}")
-        return cls.from_scipy(stats.beta(a, b))._named("beta", a=a, b=b)
+        knots, masses, unbounded = fit_beta(a, b)
+        return cls.from_knots(knots, np.zeros(len(knots)), masses, unbounded=unbounded)._named(
+            "beta", a=a, b=b
+        )
 
     @classmethod
     def discrete(cls, values: ArrayLike, probabilities: ArrayLike) -> Market:

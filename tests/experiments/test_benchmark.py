@@ -27,6 +27,7 @@ PINNED_REGRETS = {
     "needle": (0.29594585, 10.81669637),
     "spike": (0.15316712, 2.97125919),
 }
+V1_QUICK = ("benchmark", "--suite", "v1", "--quick", "--jobs", "1")
 AGENT_FILE = """
 import brokerage_gym as bg
 
@@ -40,7 +41,7 @@ class Mine(bg.Agent):
 @pytest.fixture(scope="module")
 def everyone(tmp_path_factory):
     folder = tmp_path_factory.mktemp("benchmark")
-    return bg.benchmark(out=folder, quick=True), folder
+    return bg.benchmark(out=folder, suite="v1", quick=True), folder
 
 
 def test_suite_v1_is_pinned():
@@ -87,7 +88,7 @@ def test_intervals_are_paired(everyone):
 
 def test_users_names_stay_text(tmp_path):
     names = ["<script>alert(1)</script>", "=cmd|'/c calc'!A1", "_$\\frac{$"]
-    bg.benchmark(dict.fromkeys(names, "ftm"), tmp_path, quick=True)
+    bg.benchmark(dict.fromkeys(names, "ftm"), tmp_path, suite="v1", quick=True)
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "<script" not in page
     assert "&lt;script&gt;alert(1)" in page
@@ -103,7 +104,7 @@ def test_agents_that_see_their_gain_are_ranked_apart():
         def observe(self, feedback, gain):
             super().observe(feedback)
 
-    scores = bg.benchmark([Peeker, "constant"], quick=True, feedback="full").scores
+    scores = bg.benchmark([Peeker, "constant"], suite="v1", quick=True, feedback="full").scores
     assert [(score.agent, score.league) for score in scores][1:] == [
         ("constant", "feedback only"),
         ("Peeker", "sees its gain"),
@@ -112,7 +113,7 @@ def test_agents_that_see_their_gain_are_ranked_apart():
 
 def test_workers_and_a_dask_cluster_change_nothing(cli, tmp_path):
     distributed = pytest.importorskip("distributed")
-    command = ("benchmark", "--quick", "--agents", "random,etc", "--feedback", "twobit")
+    command = (*V1_QUICK, "--agents", "random,etc", "--feedback", "twobit")
     assert cli(*command, "--out", "one")[0] == cli(*command, "--jobs", 2, "--out", "two")[0] == 0
     with distributed.LocalCluster(
         n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
@@ -123,7 +124,7 @@ def test_workers_and_a_dask_cluster_change_nothing(cli, tmp_path):
 
 
 def test_built_in_results_are_reused_and_users_agents_run_again(cli, tmp_path):
-    command = ("benchmark", "--quick", "--agents", "mine.py:Mine", "--out", "out")
+    command = (*V1_QUICK, "--agents", "mine.py:Mine", "--out", "out")
     (tmp_path / "mine.py").write_text(AGENT_FILE.format(0.5))
     assert "Reused" not in cli(*command)[1]
     assert "Reused 22 saved cells: ftmtrho (22)\n" in cli(*command)[1]
@@ -131,7 +132,7 @@ def test_built_in_results_are_reused_and_users_agents_run_again(cli, tmp_path):
 
 def test_a_crash_is_named_and_loses_nothing_else(cli, tmp_path):
     (tmp_path / "mine.py").write_text(AGENT_FILE.format("1 / 0"))
-    code, out, errors = cli("benchmark", "--quick", "--agents", "mine.py:Mine,ftm", "--out", "out")
+    code, out, errors = cli(*V1_QUICK, "--agents", "mine.py:Mine,ftm", "--out", "out")
     assert (code, errors.count("\n")) == (1, 1)
     assert "mine.py:Mine failed" in errors
     assert "ZeroDivisionError" in errors
@@ -157,7 +158,9 @@ def test_a_broken_constructor_or_a_dead_worker_is_named(cli, tmp_path, body, job
 
 def test_a_row_of_checkpoints_has_an_interval_over_them():
     prices = [f"constant(price={price})" for price in (0.1, 0.5, 0.6)]
-    outcome = bg.benchmark({"row": prices, **{spec: spec for spec in prices}}, quick=True, feedback="full")
+    outcome = bg.benchmark(
+        {"row": prices, **{spec: spec for spec in prices}}, suite="v1", quick=True, feedback="full"
+    )
     scores = {score.agent: score for score in outcome.scores}
     row, values = scores["row"], [scores[spec].overall.value for spec in prices]
     seeds_alone = 4.3027 * np.std(values, ddof=1) / 3**0.5
@@ -167,7 +170,7 @@ def test_a_row_of_checkpoints_has_an_interval_over_them():
 
 @pytest.mark.parametrize("edited", [False, True])
 def test_after_a_full_disk_it_resumes_unless_the_agent_changed(cli, tmp_path, monkeypatch, edited):
-    command, save, saved = ("benchmark", "--quick", "--agents", "mine.py:Mine"), ResultFolder.save_cell, []
+    command, save, saved = (*V1_QUICK, "--agents", "mine.py:Mine"), ResultFolder.save_cell, []
 
     def fill_up(folder, *arguments, **options):
         saved.append(arguments)
@@ -189,7 +192,7 @@ def test_after_a_full_disk_it_resumes_unless_the_agent_changed(cli, tmp_path, mo
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 @pytest.mark.parametrize("stop", ["SIGINT", "SIGKILL"])
 def test_after_a_signal_it_resumes_to_the_same_results(cli, tmp_path, everyone, stop):
-    command = [sys.executable, "-m", "brokerage_gym", "benchmark", "--quick", "--out", "out"]
+    command = [sys.executable, "-m", "brokerage_gym", *V1_QUICK, "--out", "out"]
     # A shell starts background jobs with SIGINT ignored.
     process = subprocess.Popen(
         command, stderr=subprocess.PIPE, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
@@ -207,6 +210,6 @@ def test_after_a_signal_it_resumes_to_the_same_results(cli, tmp_path, everyone, 
 
 def test_clipped_prices_are_noted(cli, tmp_path):
     (tmp_path / "mine.py").write_text(AGENT_FILE.format(50))
-    out = cli("benchmark", "--quick", "--agents", "mine.py:Mine", "--out", "out")[1]
+    out = cli(*V1_QUICK, "--agents", "mine.py:Mine", "--out", "out")[1]
     assert "100% of prices clipped" in out
     assert "100% of prices clipped" in (tmp_path / "out/report.html").read_text(encoding="utf-8")

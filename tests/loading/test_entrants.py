@@ -28,7 +28,7 @@ class Mine(bg.Agent):
         return self.price
 """
 UNIFORM = ("--market", "uniform", "--horizon", 100, "--runs", 4)
-BENCHMARK = ("benchmark", "--quick", "--agents", "mine.py:Mine", "--out", "out")
+BENCHMARK = ("benchmark", "--suite", "v1", "--quick", "--jobs", 1, "--agents", "mine.py:Mine", "--out", "out")
 
 
 def write(folder, top="", reset="self.price = config.PRICE", **others):
@@ -93,7 +93,7 @@ def test_a_file_runs_once_and_every_worker_gets_what_it_made(cli, tmp_path):
 
 def test_a_label_does_not_stand_for_the_agent_that_had_it_before(tmp_path):
     def score(agent, out, **options):
-        outcome = bg.benchmark({"mine": agent}, out, quick=True, feedback="twobit", **options)
+        outcome = bg.benchmark({"mine": agent}, out, suite="v1", quick=True, feedback="twobit", **options)
         return next(score.overall.value for score in outcome.scores if score.agent == "mine")
 
     for agent, options in (("etc(exploration=5)", {}), ("ppo", {}), ("ppo", {"deterministic": False})):
@@ -114,7 +114,7 @@ def test_workers_play_a_class_as_the_caller_has_it(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     module = importlib.import_module("mine")
     module.PRICE = 0.5
-    scores = bg.benchmark([module.Mine, "constant"], quick=True, feedback="full", jobs=2).scores
+    scores = bg.benchmark([module.Mine, "constant"], suite="v1", quick=True, feedback="full", jobs=2).scores
     del sys.modules["mine"]
     overall = {score.agent: score.overall for score in scores}
     assert overall["Mine"] == overall["constant"]
@@ -128,7 +128,7 @@ def test_an_agent_that_cannot_be_pickled_plays_in_this_process():
             with self.lock:
                 return 0.5
 
-    outcome = bg.benchmark([Locked, "constant"], quick=True, feedback="full", jobs=2)
+    outcome = bg.benchmark([Locked, "constant"], suite="v1", quick=True, feedback="full", jobs=2)
     assert len({score.overall for score in outcome.scores if score.agent != "ftmtrho"}) == 1
     assert len(outcome.scores) == 3
 
@@ -206,7 +206,7 @@ def test_resuming_notices_a_change_in_what_reset_loads(cli, tmp_path, after_savi
 
 
 def test_resuming_notices_that_a_policy_file_was_replaced(cli, tmp_path, after_saving):
-    command = ("benchmark", "--quick", "--agents", "policy.npz", "--out")
+    command = ("benchmark", "--suite", "v1", "--quick", "--jobs", 1, "--agents", "policy.npz", "--out")
     shutil.copy(ROOT / "brokerage_gym/agents/weights/full.npz", "policy.npz")
     after_saving(5, interrupt)
     cli(*command, "out")

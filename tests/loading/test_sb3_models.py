@@ -150,7 +150,7 @@ def test_a_sampled_gsde_model_has_one_result_and_touches_no_generator(tmp_path, 
 def test_sampled_models_do_not_depend_on_threaded_workers(tmp_path):
     distributed = pytest.importorskip("distributed")
     model = PPO("MlpPolicy", make_vec_env(ID, 1), policy_kwargs={"net_arch": []})
-    run = functools.partial(bg.benchmark, [model], quick=True, deterministic=False)
+    run = functools.partial(bg.benchmark, [model], suite="v1", quick=True, deterministic=False)
     with distributed.LocalCluster(None, 1, 2, host="127.0.0.1", dashboard_address=None) as cluster:
         assert run(scheduler=cluster.scheduler_address).scores == run().scores
 

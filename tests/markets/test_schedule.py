@@ -15,7 +15,18 @@ from brokerage_gym.markets import CONTEXT_PRIORS, DRIFT_PRIORS, PRIORS
 
 NOISE = Market.piecewise([0.1, 0.15, 0.35], [12, 2])
 NOISE_PIECES = [(0.1, 0.15, 0.6), (0.15, 0.35, 0.4)]
-PINNED = {}
+PINNED = {
+    "level-switches": (1.96698565, 2.06597457),
+    "shape-switches": (1.82915299, 1.91927755),
+    "random-walk": (1.72861842, 1.78443229),
+    "trend": (1.52853559, 1.58771399),
+    "season": (1.89602114, 1.94687208),
+    "linear-2": (1.56303889, 0.27511099),
+    "linear-5": (1.42687372, 0.33898618),
+    "linear-20": (1.11413611, 1.00904917),
+    "irrelevant": (1.55895913, 0.9996286),
+    "nonlinear": (1.82065784, 0.78873864),
+}
 
 
 def means_played(schedule, horizon, seed=0):

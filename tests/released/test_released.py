@@ -65,9 +65,8 @@ def test_the_same_command_runs_again_in_its_folder(cli, tmp_path, folder, comman
     shutil.copytree(STORED, tmp_path, dirs_exist_ok=True)
     assert cli(*command.split(), "--out", folder)[0] == 0
     for table in {"runs.csv", "scores.csv"} & {path.name for path in (STORED / folder).iterdir()}:
-        pd.testing.assert_frame_equal(
-            *(pd.read_csv(root / folder / table) for root in (tmp_path, STORED)), rtol=1e-4
-        )
+        now, stored = (pd.read_csv(root / folder / table) for root in (tmp_path, STORED))
+        pd.testing.assert_frame_equal(now[stored.columns], stored, rtol=1e-4)
     assert len(load_results(tmp_path / folder)) == len(load_results(STORED / folder))
 
 

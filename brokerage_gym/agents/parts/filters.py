@@ -26,6 +26,7 @@ _JUMPS, _JUMP_SIZE, _TRICKLE = 4.0, 0.18, 0.02
 _OLDEST = 0.1  # of the horizon; the last running mean is older still
 _STILL_ODDS = 100.0
 _FIRST_VARIANCE = 0.05
+_POWER = 16
 
 
 @subroutine
@@ -52,11 +53,12 @@ def clear(filters: Record, horizon: int) -> None:
 
 @vectorised
 def see_level(filters: Record, measured: float, noise: float) -> None:
-    """Weights go by Student's t with 7 degrees of freedom, so that an outlier does not pass for a jump."""
+    """Weights go by a t distribution that is nearly normal. Heavier tails would favour the mode over the mean."""
     for own in range(_COUNT):
         information, surprise = 1.0 / (filters.variance[own] + noise), measured - filters.level[own]
         filters.step[own], filters.information[own] = surprise * information, information
-        filters.weight[own] *= math.sqrt(information) / (1.0 + surprise * surprise * information / 7.0) ** 4
+        misfit = min(surprise * surprise * information, 1e6)
+        filters.weight[own] *= math.sqrt(information) / (1.0 + misfit / (2 * _POWER - 1)) ** _POWER
 
 
 @vectorised

@@ -24,13 +24,16 @@ HUNT = record(
     promise=float,  # of all the cells
     sizes=float,  # the sum of each promise times its atom's mass
 )
+REACH = 1.5
+"""How far from the mean an atom is looked for, in mean gains."""
 _SIZES = (0.025, 0.05, 0.1, 0.2, 0.4)
 # The prior odds of an atom of mass 0.1: for each unit of traders, and at a price as round as their spread.
 _ODDS_ANYWHERE, _ODDS_IF_ROUND = 0.058, 0.1
 _CROWDING = 2.5  # the weight of the fitted density in that unit, beside an even spread
 _ODDS_AFTER_ONE = 150.0  # A market that has one atom has more.
-_LEAST_LOSS = 0.008  # of the mean's gain: a round here is a round less elsewhere
+_LEAST_LOSS = 0.005  # of the mean's gain: a round here is a round less elsewhere
 _SURE = 0.95
+_CONFIRMATION = 4.0  # bits on each side of an atom, times the square of its mass
 
 
 @subroutine
@@ -41,6 +44,7 @@ def weigh(hunt: Record, own: jumps.Marks) -> None:
     hunt.best, hunt.best_gain, hunt.promise, hunt.sizes = -1, 0.0, 0.0, 0.0
     for cell, mark in enumerate(marks[:-1]):
         _appraise(hunt, mark)
+        mark.is_atom = mark.is_atom and _holds_up(mark, marks[cell + 1])
         if mark.is_atom:
             gain, hunt.has_atoms = _gain(mark, mark.jump), True
             runner_up = max(runner_up, min(gain, hunt.best_gain))
@@ -50,6 +54,8 @@ def weigh(hunt: Record, own: jumps.Marks) -> None:
     for cell, mark in enumerate(marks[:-1]):
         if mark.is_atom:
             _weigh_atom(hunt, mark, runner_up if cell == hunt.best else hunt.best_gain)
+            if cell == hunt.best and not _is_confirmed(mark, marks[cell + 1]):
+                _add_promise(hunt, mark, hunt.best_gain * mark.jump**2 / _loss(hunt, mark), mark.jump)
 
 
 @inlined
@@ -59,7 +65,22 @@ def _appraise(hunt: Record, mark: Record) -> None:
     accepts = known * (mark.left + mark.right) / 2.0 + (1.0 - known) * mark.acceptance
     mark.beside = min(2.0 * ((1.0 - accepts) * excess + accepts * mark.shortfall) - hunt.mean_gain, 0.0)
     mark.worth, mark.promise = max(excess + mark.shortfall, 1e-9), 0.0
-    mark.is_atom = mark.is_atom and mark.jump > 2.0 * math.sqrt(mark.variance)
+
+
+@inlined
+def _is_confirmed(mark: Record, above: Record) -> bool:
+    return bool(min(mark.bits, above.bits) * mark.jump**2 > _CONFIRMATION)
+
+
+@inlined
+def _holds_up(mark: Record, above: Record) -> bool:
+    """The filters can pin a jump on the wrong price, so in the end its own two marks must show it."""
+    if (
+        _is_confirmed(mark, above)
+        and mark.accepted / mark.bits - above.accepted / above.bits < 0.4 * mark.jump
+    ):
+        return False
+    return bool(mark.jump > max(2.0 * math.sqrt(mark.variance), _SIZES[0] / 2))
 
 
 @inlined
@@ -75,7 +96,8 @@ def _loss(hunt: Record, mark: Record) -> float:
 @inlined
 def _is_suspect(hunt: Record, mark: Record) -> bool:
     largest = min(mark.jump + 2.5 * math.sqrt(mark.variance), _SIZES[-1], mark.left, 1.0 - mark.right)
-    return not mark.is_atom and _gain(mark, largest) > hunt.best_gain
+    is_near = abs(mark.price - hunt.mean) < REACH * hunt.mean_gain
+    return is_near and largest > _SIZES[0] / 2 and not mark.is_atom and _gain(mark, largest) > hunt.best_gain
 
 
 @inlined
@@ -123,9 +145,19 @@ def _weigh_atom(hunt: Record, mark: Record, rival_gain: float) -> None:
     error = mark.worth * math.sqrt(mark.variance)
     lead = abs(_gain(mark, mark.jump) - rival_gain) / error
     regained = 0.4 * error * math.exp(-lead * (1.0 + 0.5 * lead))  # about error·E[(z − lead)⁺] for a normal z
-    promise = 3.0 * regained * mark.variance / _loss(hunt, mark)
-    mark.promise, mark.certainty = mark.promise + promise, 1.0
-    hunt.promise, hunt.sizes = hunt.promise + promise, hunt.sizes + promise * 2.0 * math.sqrt(mark.variance)
+    _add_promise(
+        hunt, mark, 3.0 * regained * mark.variance / _loss(hunt, mark), 2.0 * math.sqrt(mark.variance)
+    )
+    mark.certainty = 1.0
+
+
+@inlined
+def _add_promise(hunt: Record, mark: Record, promise: float, mass: float) -> None:
+    mark.promise, hunt.promise, hunt.sizes = (
+        mark.promise + promise,
+        hunt.promise + promise,
+        hunt.sizes + promise * mass,
+    )
 
 
 @inlined
@@ -136,6 +168,9 @@ def telling_price(hunt: Record, own: jumps.Marks, quantile: float) -> float:
         cell, rest = cell + 1, rest - marks[cell].promise
     mark, along = marks[cell], min(rest / (marks[cell].promise + 1e-300), 1.0)
     if along <= mark.certainty:
-        return float(mark.price if 2.0 * mark.left_variance > mark.variance else jumps.next_price(mark.price))
+        is_less_known = (
+            mark.bits < marks[cell + 1].bits if mark.is_atom else 2.0 * mark.left_variance > mark.variance
+        )
+        return float(mark.price if is_less_known else jumps.next_price(mark.price))
     inside = 0.25 + 0.5 * (along - mark.certainty) / (1.0 - mark.certainty)
     return float(mark.price + (marks[cell + 1].price - mark.price) * inside)

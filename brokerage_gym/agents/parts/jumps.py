@@ -13,6 +13,7 @@ import numpy as np
 
 from brokerage_gym.basics.arrays import Array, Record, record
 from brokerage_gym.basics.jit import inlined, subroutine
+from brokerage_gym.markets.table import on_price_grid
 
 _CAPACITY = 160
 _MARK = record(
@@ -56,16 +57,25 @@ def next_price(price: float) -> float:
     return float(np.float64(np.nextafter(np.float32(price), np.float32(2.0))))
 
 
+@inlined
+def _place_of(own: Marks, price: float) -> int:
+    place = 0
+    while place < own.tally.count and own.marks[place].price < price:
+        place += 1
+    return place
+
+
 @subroutine
 def mark_at(own: Marks, price: float) -> int:
     """The mark of a float32 price. A new one has no density yet."""
-    marks, place = own.marks, 0
-    while place < own.tally.count and marks[place].price < price:
-        place += 1
+    marks, place = own.marks, _place_of(own, price)
     if place < own.tally.count and marks[place].price == price:
         return place
     if own.tally.count == _CAPACITY:
-        place -= _merge_dullest(own) < place
+        _merge_dullest(own)
+        place = _place_of(own, price)
+        if place < own.tally.count and marks[place].price == price:
+            return place
     for later in range(own.tally.count, place, -1):
         marks[later] = marks[later - 1]
     own.tally.count += 1
@@ -76,29 +86,34 @@ def mark_at(own: Marks, price: float) -> int:
 
 
 @subroutine
-def _merge_dullest(own: Marks) -> int:
-    """Make room by giving one mark's bits to the mark below it, and return where it stood."""
+def _merge_dullest(own: Marks) -> None:
+    """Make room by pooling two marks at their mean price."""
     marks, dullest, least = own.marks, 1, np.inf
     for place in range(1, own.tally.count):
         low, high = marks[place - 1], marks[place]
-        blur = (smooth_mass(low, high) + max(low.jump, 0.0)) ** 2 * (min(low.bits, high.bits) + 1.0)
-        loss = blur + _WORTH_OF_ROUND * (high.round_share > 0.0)
-        if loss < least and not (low.is_atom or high.is_atom):
+        loss = (low.density * (high.price - low.price) + max(low.jump, 0.0)) ** 2 * (
+            min(low.bits, high.bits) + 1.0
+        )
+        loss += _WORTH_OF_ROUND * (low.round_share + high.round_share > 0.0)
+        if loss < least and not (low.is_atom or high.is_atom or marks[max(place - 2, 0)].is_atom):
             dullest, least = place, loss
     low, high = marks[dullest - 1], marks[dullest]
-    low.bits, low.accepted = (
-        low.bits + high.bits,
-        low.accepted + high.accepted + high.bits * smooth_mass(low, high),
+    low.price = on_price_grid(
+        low.price + (high.price - low.price) * high.bits / (low.bits + high.bits + 1e-9)
     )
+    low.bits, low.accepted, low.round_share = low.bits + high.bits, low.accepted + high.accepted, 0.0
     own.tally.count -= 1
     for place in range(dullest, own.tally.count):
         marks[place] = marks[place + 1]
-    return dullest
 
 
 @inlined
-def smooth_mass(low: Record, high: Record) -> float:
-    return float(min((low.density + high.density) / 2.0 * (high.price - low.price), 1.0))
+def _fall(marks: Array, cell: int) -> tuple[float, float]:
+    """The mass that the density puts in a cell, and its variance."""
+    low, high = marks[cell], marks[cell + 1]
+    width = high.price - low.price
+    mass = (low.density + high.density) / 2.0 * width
+    return mass, _WALK * (mass + 0.1 * width)
 
 
 @inlined
@@ -114,15 +129,15 @@ def filter_both_ways(own: Marks) -> None:
     marks, last = own.marks, own.tally.count - 1
     level, variance = marks[0].acceptance, _CURVE_VARIANCE
     for place in range(last):
-        mark, mass = marks[place], smooth_mass(marks[place], marks[place + 1])
+        mark, (mass, doubt) = marks[place], _fall(marks, place)
         level, variance = mark.left, mark.left_variance = _carry(level, variance, mark)
-        level, variance = level - mass, variance + (_UNKNOWN if mark.is_atom else _WALK * mass)
+        level, variance = level - mass, variance + (_UNKNOWN if mark.is_atom else doubt)
     level, variance = marks[last].acceptance, _CURVE_VARIANCE
     for place in range(last - 1, -1, -1):
-        mark, mass = marks[place], smooth_mass(marks[place], marks[place + 1])
+        mark, (mass, doubt) = marks[place], _fall(marks, place)
         level, variance = mark.right, mark.right_variance = _carry(level, variance, marks[place + 1])
-        mark.jump, mark.variance = mark.left - level - mass, mark.left_variance + variance + _WALK * mass
-        level, variance = level + mass, variance + (_UNKNOWN if mark.is_atom else _WALK * mass)
+        mark.jump, mark.variance = mark.left - level - mass, mark.left_variance + variance + doubt
+        level, variance = level + mass, variance + (_UNKNOWN if mark.is_atom else doubt)
 
 
 @inlined

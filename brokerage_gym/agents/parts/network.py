@@ -13,13 +13,14 @@ from numpy.lib.npyio import NpzFile
 from brokerage_gym.basics.arrays import Array, Floats32, record
 from brokerage_gym.basics.checks import InputError
 from brokerage_gym.basics.files import replacing
-from brokerage_gym.basics.jit import subroutine, vectorised
+from brokerage_gym.basics.jit import vectorised
+from brokerage_gym.basics.simd import LANES, multiply_block
 
-_LAYER = record(units=np.int64, matrix=np.int64, biases=np.int64)
+_LAYER = record(units=np.int64, start=np.int64)
 
 
 class Network(NamedTuple):
-    layers: Array  # each one's size, and where its matrix and its biases start in `weights`
+    layers: Array  # each one's size, and where its blocks start in `weights`
     weights: Floats32
 
 
@@ -58,36 +59,46 @@ def pack_network(arrays: Mapping[str, Array], inputs: int, outputs: int) -> Netw
         matrix, biases = arrays[f"weight_{depth}"], arrays[f"bias_{depth}"]
         if biases.ndim != 1 or matrix.shape != (len(biases), inputs):
             raise ValueError(f"layer {depth} has shape {matrix.shape}, not ({biases.size}, {inputs})")
-        layers.append((len(biases), used, used + matrix.size))
-        parts += [matrix.ravel(), biases]
-        inputs, used = len(biases), used + matrix.size + len(biases)
+        layers.append((len(biases), used))
+        parts.append(_blocks(np.column_stack([matrix, biases])))
+        inputs, used = len(biases), used + len(parts[-1])
     weights = np.concatenate(parts).astype(np.float32)
     if inputs != outputs or not np.abs(weights).max() < 1e4:
         raise InputError(f"the weights must be finite and moderate, and end in {outputs} output(s)")
     return Network(np.array(layers, _LAYER), weights)
 
 
+def _blocks(units: Array) -> Array:
+    """Rows of weights and a bias, laid out for `multiply_block`. A lone unit is left as it is."""
+    if len(units) == 1:
+        return units.ravel()
+    padded = np.zeros((_padded(len(units)), units.shape[1]), units.dtype)
+    padded[: len(units)] = units
+    return padded.reshape(-1, LANES, units.shape[1]).transpose(0, 2, 1).ravel()
+
+
+def _padded(units: int) -> int:
+    return -(-units // LANES) * LANES
+
+
 def new_scratch(network: Network, games: int) -> Floats32:
-    return np.zeros((games, 2, network.layers["units"].max()), np.float32)
+    return np.zeros((games, 2, _padded(network.layers["units"].max())), np.float32)
 
 
 @vectorised
-def _apply_layer(
-    matrix: Floats32, biases: Floats32, inputs: Floats32, outputs: Floats32, floor: np.float32
-) -> None:
-    for unit in range(len(outputs)):
-        row, total = matrix[unit * len(inputs) :], biases[unit]
-        for index in range(len(inputs)):
-            total += row[index] * inputs[index]
-        outputs[unit] = max(total, floor)
-
-
-@subroutine
 def forward(network: Network, inputs: Floats32, scratch: Floats32) -> None:
     """Leave the outputs at the start of `scratch[0]`."""
-    weights, later = network.weights, len(network.layers)
+    later = len(network.layers)
     for layer in network.layers:
         later -= 1
-        outputs, floor = scratch[later % 2][: layer.units], np.float32(0.0 if later else -np.inf)
-        _apply_layer(weights[layer.matrix :], weights[layer.biases :], inputs, outputs, floor)
-        inputs = outputs
+        weights, outputs = network.weights[layer.start :], scratch[later % 2]
+        if layer.units == 1:
+            total = weights[len(inputs)]
+            for index in range(len(inputs)):
+                total += weights[index] * inputs[index]
+            outputs[0] = total
+        for first in range(0, layer.units * (layer.units > 1), LANES):
+            multiply_block(inputs, weights[first * (len(inputs) + 1) :], outputs[first:])
+        inputs = outputs[: layer.units]
+        for unit in range(len(inputs) if later else 0):
+            inputs[unit] = max(inputs[unit], np.float32(0.0))
