@@ -21,7 +21,8 @@ from brokerage_gym.game.rules import feedback, play_round, table_of
 from brokerage_gym.markets.table import cdf_parts, expected_gain, locate, summary
 
 Compiler = Callable[[Callable[..., Any]], Callable[..., Any]]
-exact_kernel: Compiler = numba.njit(error_model="numpy")
+# The package's kernels count no references, so one that keeps what they return must not either.
+exact_kernel: Compiler = numba.njit(error_model="numpy", _nrt=False)
 kernel: Compiler = numba.njit(error_model="numpy", fastmath={"contract", "arcp", "nsz"})
 _SHARES_OF_ACCEPTS = (0.0, 0.5, 1.0)
 

@@ -28,7 +28,7 @@ _FIRST_HUNT = 30
 _REACH = 1.0  # of the round prices from the mean, in mean gains
 _ROUND_STEPS, _ROUND_PRICES = (0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0), 5
 _SECANT = 0.3  # in mean gains on each side, for the density
-_LEAST_PROMISE = 14.0  # over the remaining rounds
+_LEAST_PROMISE = 22.0  # over the remaining rounds
 _ROUNDS = 0.37  # at each price, divided by the square of the mass that is expected
 
 
@@ -84,7 +84,7 @@ def _replan(state: State, turn: Turn) -> None:
     plan, hunt = state.plan, state.hunt
     hunts.weigh(hunt, state.marks)
     # Until an atom is found, the bar rises with the horizon, which holds a vain hunt's cost near √T.
-    least = _LEAST_PROMISE * (1.0 if hunt.has_atoms else math.sqrt(turn.horizon / 1e4))
+    least = _LEAST_PROMISE * (1.0 if hunt.has_atoms else math.sqrt(0.3 + turn.horizon / 1.4e4))
     if hunt.promise * (turn.horizon - turn.played) > least:
         plan.hunts += 1
         price = hunts.telling_price(hunt, state.marks, (0.5 + plan.hunts * GOLDEN_RATIO) % 1.0)

@@ -111,10 +111,11 @@ def needle(rng: Generator) -> Market:
 
 
 def lopsided(rng: Generator) -> Market:
-    """A narrow crowd of 55% to 70%, and the rest spread widely to one side: the median is far from the mean."""
-    share, centre, reach = between(rng, 0.55, 0.7), between(rng, 0.08, 0.25), between(rng, 0.3, 0.38)
-    rest = _dome(between(rng, 0.5, 1 - reach), reach)
-    return histogram(either_way(rng, share * _dome(centre, between(rng, 0.03, 0.08)) + (1 - share) * rest))
+    """A crowd of 60% to 75%, a second group well to one side, and a thin floor: the median is far from the mean."""
+    share = between(rng, 0.6, 0.75)
+    crowd = _dome(between(rng, 0.2, 0.4), between(rng, 0.1, 0.18))
+    group = _dome(between(rng, 0.75, 0.9), between(rng, 0.1, 0.2))
+    return histogram(either_way(rng, share * crowd + (1 - share) * group + 0.1 / len(_CENTRES)))
 
 
 TEST_PRIORS: dict[str, Callable[[Generator], Market]] = {

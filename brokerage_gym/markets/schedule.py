@@ -183,6 +183,7 @@ def _contexts(contexts: Any, rows: int) -> Floats:
             raise InputError(
                 f"contexts are ragged: row {row} has {lengths[row]} entries, and row 0 {lengths[0]}"
             )
+        contexts = real_array("contexts", contexts)
     shape = np.shape(contexts)
     if len(shape) != 2 or shape[0] != rows:
         raise InputError(f"contexts must have shape ({rows}, d), a row for each value, not {shape}")

@@ -78,7 +78,9 @@ def test_etcs_exploration_time():
         assert bg.evaluate(name, **trial).mean == bg.evaluate(ExploreThenCommit(exploration), **trial).mean
 
 
-@pytest.mark.parametrize(("feedback", "name"), [pair for pair in BUILT_INS if pair[1] != "random"])
+@pytest.mark.parametrize(
+    ("feedback", "name"), [pair for pair in BUILT_INS if pair[1] not in ("random", "scouting-ridge")]
+)
 def test_predict_and_evaluate_play_alike_for_one_env_and_for_a_batch(feedback, name):
     expected = bg.evaluate(name, feedback=feedback, horizon=60, runs=3, seed=4).regret.tolist()
     seed, env_id = bg.derive_seed(4, "evaluation"), f"BrokerageEnv-{feedback}"

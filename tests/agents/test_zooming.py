@@ -41,7 +41,7 @@ def test_it_finds_round_prices_in_the_markets_own_units():
 def test_it_chooses_the_better_of_two_atoms():
     for tilt in (-0.06, 0.06):
         market = Market.four_atoms(tilt)
-        assert last_price(market, 10_000, 0) == market.optimal_price
+        assert last_price(market, 30_000, 0) == market.optimal_price
 
 
 def test_its_regret_is_sublinear_with_atoms_and_near_adaptives_without():

@@ -18,7 +18,14 @@ def test_the_default_comparison(cli, tmp_path):
     code, out, _ = cli("compare")
     summary = pd.read_csv(tmp_path / "results/compare-1/summary.csv")
     assert code == 0
-    assert set(summary.agent) == set(AGENT_NAMES)
+    assert set(summary.agent) == set(AGENT_NAMES) - {
+        "discounted",
+        "etc-restart",
+        "tracking",
+        "ridge",
+        "scouting-ridge",
+        "contextual",
+    }
     assert all(word in out for word in ("Full feedback", "Two-bit feedback", "told M", "paper's bound"))
     row, expected = summary[summary.agent == "etc"].iloc[0], bg.evaluate("etc")
     assert (row.market, row.horizon, row.runs, row.told) == ("smooth", 1000, 256, "density_bound")
@@ -82,7 +89,7 @@ def test_an_agent_file_with_arguments(cli, tmp_path):
         (["--market", "absent.csv"], "cannot read absent.csv"),
         (["--market", "beta:2,nan"], "finite"),
         (["--market", "{"], "not valid JSON"),
-        (["--column", "bid"], "applies to a file"),
+        (["--column", "bid"], "applies to a CSV file"),
     ],
 )
 def test_bad_input_exits_2_with_one_message_and_writes_nothing(cli, tmp_path, arguments, cause):

@@ -200,6 +200,7 @@ def test_runs_may_draw_from_one_generator():
 
 
 def test_a_factory_of_a_built_in_agent_is_called_for_each_run():
+    np.random.seed(1), np.random.rand()  # noqa: NPY002
     before = np.random.get_state()[1].copy()  # noqa: NPY002
     assert len(set(bg.evaluate(lambda: ConstantPrice(np.random.rand()), **TRIAL).regret)) == 16  # noqa: NPY002
     prices = itertools.cycle([0.25, 0.5])

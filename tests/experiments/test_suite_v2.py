@@ -70,7 +70,7 @@ def test_suite_v2_is_pinned():
 
 
 def test_no_median_constant_or_random_price_reaches_etc():
-    trial = {"feedback": "twobit", "runs": 12}
+    trial = {"feedback": "twobit", "runs": 16}
     regrets = {
         agent: np.log(
             [

@@ -201,7 +201,7 @@ def test_resuming_notices_a_change_in_what_reset_loads(cli, tmp_path, after_savi
     after_saving(5, interrupt)
     assert cli(*BENCHMARK)[0] == 130
     (tmp_path / name).write_text(content.format(price))
-    assert ("mine.py:Mine (5)" in cli(*BENCHMARK)[1]) == (price == 0.25)
+    assert ("mine.py:Mine (3)" in cli(*BENCHMARK)[1]) == (price == 0.25)
     assert_is_the_constant(price)
 
 

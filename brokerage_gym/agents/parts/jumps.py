@@ -40,6 +40,7 @@ _MARK = record(
 )
 _WALK = 0.014  # the variance of the mass between two prices, relative to that mass
 _UNKNOWN, _CURVE_VARIANCE = 1.0, 0.01
+_STEEPNESS_VARIANCE, _BEND = 0.2, 1.0  # at first, and added over a unit of mass
 _WORTH_OF_ROUND = 0.05
 
 
@@ -107,37 +108,60 @@ def _merge_dullest(own: Marks) -> None:
         marks[place] = marks[place + 1]
 
 
-@inlined
-def _fall(marks: Array, cell: int) -> tuple[float, float]:
-    """The mass that the density puts in a cell, and its variance."""
-    low, high = marks[cell], marks[cell + 1]
-    width = high.price - low.price
-    mass = (low.density + high.density) / 2.0 * width
-    return mass, _WALK * (mass + 0.1 * width)
+class _Belief(NamedTuple):
+    """Of S, and of how steep it is here as a share of the fitted density, which smears atoms."""
+
+    level: float
+    steepness: float
+    variance: float
+    covariance: float
+    steepness_variance: float
 
 
 @inlined
-def _carry(level: float, variance: float, mark: Record) -> tuple[float, float]:
-    """Take in a mark's bits."""
+def _with_bits(belief: _Belief, mark: Record) -> _Belief:
+    level, steepness, variance, covariance, steepness_variance = belief
     pooled = min(max((mark.accepted + 4.0 * level) / (mark.bits + 4.0), 0.1), 0.9)
-    gain = variance / (variance * mark.bits + pooled * (1.0 - pooled))
-    return level + gain * (mark.accepted - mark.bits * level), variance * (1.0 - gain * mark.bits)
+    weight = 1.0 / (variance * mark.bits + pooled * (1.0 - pooled))
+    step, information = weight * (mark.accepted - mark.bits * level), weight * mark.bits
+    kept = 1.0 - variance * information
+    return _Belief(
+        level + variance * step,
+        min(max(steepness + covariance * step, 0.0), 3.0),
+        kept * variance,
+        kept * covariance,
+        steepness_variance - covariance * covariance * information,
+    )
+
+
+@inlined
+def _across(belief: _Belief, marks: Array, cell: int, sign: float) -> _Belief:
+    """At the cell's other end. S falls to the right, where `sign` is -1."""
+    level, steepness, variance, covariance, steepness_variance = belief
+    low, high = marks[cell], marks[cell + 1]
+    mass = (low.density + high.density) / 2.0 * (high.price - low.price)
+    doubt = _UNKNOWN if low.is_atom else _WALK * (mass + 0.1 * (high.price - low.price))
+    variance += sign * mass * (2.0 * covariance + sign * mass * steepness_variance) + doubt
+    covariance += sign * mass * steepness_variance
+    return _Belief(
+        level + sign * mass * steepness, steepness, variance, covariance, steepness_variance + _BEND * mass
+    )
 
 
 @subroutine
 def filter_both_ways(own: Marks) -> None:
     marks, last = own.marks, own.tally.count - 1
-    level, variance = marks[0].acceptance, _CURVE_VARIANCE
-    for place in range(last):
-        mark, (mass, doubt) = marks[place], _fall(marks, place)
-        level, variance = mark.left, mark.left_variance = _carry(level, variance, mark)
-        level, variance = level - mass, variance + (_UNKNOWN if mark.is_atom else doubt)
-    level, variance = marks[last].acceptance, _CURVE_VARIANCE
-    for place in range(last - 1, -1, -1):
-        mark, (mass, doubt) = marks[place], _fall(marks, place)
-        level, variance = mark.right, mark.right_variance = _carry(level, variance, marks[place + 1])
-        mark.jump, mark.variance = mark.left - level - mass, mark.left_variance + variance + doubt
-        level, variance = level + mass, variance + (_UNKNOWN if mark.is_atom else doubt)
+    belief = _Belief(marks[0].acceptance, 1.0, _CURVE_VARIANCE, 0.0, _STEEPNESS_VARIANCE)
+    for cell in range(last):
+        belief = _with_bits(belief, marks[cell])
+        marks[cell].left, marks[cell].left_variance = belief.level, belief.variance
+        belief = _across(belief, marks, cell, -1.0)
+    belief = _Belief(marks[last].acceptance, 1.0, _CURVE_VARIANCE, 0.0, _STEEPNESS_VARIANCE)
+    for cell in range(last - 1, -1, -1):
+        mark, above = marks[cell], _with_bits(belief, marks[cell + 1])
+        belief = _across(above, marks, cell, 1.0)
+        mark.right, mark.jump = above.level, mark.left - belief.level
+        mark.variance = mark.left_variance + (above.variance if mark.is_atom else belief.variance)
 
 
 @inlined
