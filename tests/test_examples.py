@@ -7,6 +7,8 @@ import runpy
 import shlex
 import sys
 
+import numpy as np
+import pandas as pd
 import pytest
 from reference import ROOT
 from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
@@ -29,6 +31,16 @@ def test_a_pages_examples_and_links(page, tmp_path, monkeypatch):
     text, learn = page.read_text(encoding="utf-8"), OnPolicyAlgorithm.learn
     monkeypatch.chdir(tmp_path)
     (tmp_path / "bids.csv").write_text("auction,bid\n1,20\n1,150\n2,290\n")
+    rng = np.random.default_rng(0)
+    sales = dict(
+        zip(
+            ("price", "sqft_living", "grade", "lat", "yr_built", "view"),
+            rng.uniform(1, 9, (6, 60)),
+            strict=True,
+        )
+    )
+    pd.DataFrame({"month": np.arange(60) // 20, **sales}).to_csv("king-county.csv", index=False)
+    pd.DataFrame({"Price": rng.uniform(10, 140, 1200)}).to_csv("brent.csv", index=False)
     # One rollout is enough to show that an example runs.
     monkeypatch.setattr(
         OnPolicyAlgorithm, "learn", lambda self, total_timesteps, *a, **k: learn(self, 1, *a, **k)
@@ -89,6 +101,22 @@ def test_training_is_interrupted_resumed_and_compared(monkeypatch, capsys, tmp_p
             bg.evaluate(tmp_path / name, horizon=5, runs=2).env_id
             == f"BrokerageRL-{feedback}-v{int(script != 'guided_ppo')}"
         )
+
+
+@pytest.mark.parametrize(
+    ("script", "track", "env_id"),
+    [
+        ("ppo", "contextual", "BrokerageContext-twobit-v0"),
+        ("recurrent_ppo", "contextual", "BrokerageContext-twobit-v0"),
+        ("ppo", "drifting", "BrokerageDrift-twobit-v0"),
+    ],
+)
+def test_the_scripts_train_on_every_track(monkeypatch, capsys, cli, script, track, env_id):
+    settings = ["--envs", 8, "--steps", 1, "--horizon", 20, "--evaluation-runs", 2, "--track", track]
+    run_script(monkeypatch, f"train/{script}.py", *settings)
+    code, out, _ = cli(*shlex.split(capsys.readouterr().out.rpartition("brokerage-gym ")[2]), "--runs", 2)
+    assert (code, "median" in out) == (0, True)
+    assert pd.read_csv("results/compare-1/summary.csv").env_id.dropna().tolist() == [env_id]
 
 
 def test_training_seeds_share_no_market(monkeypatch, tmp_path):

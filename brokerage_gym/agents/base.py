@@ -30,7 +30,7 @@ class Agent:
     - `feedback`: `"full"` or `"twobit"`, if the agent works with only one. The other is then refused.
     - `needs`: what it must be told beyond the feedback. `"density_bound"`, `"value_range"` and `"market"`
       become attributes before each `reset`, and `market` follows a schedule from round to round. With
-      `"gain"`, `observe(feedback, gain)` also gets the realised gain. Every table shows what an agent was told.
+      `"gain"`, `observe(feedback, gain)` also gets the realised gain. Tables show what an agent was told.
 
     Where the market has contexts, `self.context` is the round's, from before `reset` or `act` until after
     `observe`. Elsewhere it is empty.

@@ -57,7 +57,7 @@ def learn(state: State, turn: Turn, seen: Seen) -> None:
 
 
 class Contextual(CompiledAgent):
-    """Fits a line through the contexts, with an intercept of its own, and probes for its distance to the mean."""
+    """Fits a line through the contexts, with its own intercept, and probes for the distance to the mean."""
 
     feedback = "twobit"
     algorithm = Algorithm("contextual", start, choose, learn)

@@ -1,7 +1,7 @@
 """`tracking`: for markets that drift, told only the horizon. Its regret is measured, not proved.
 
-A mixture of filters follows the level. With full feedback that is the mean, and is posted. With two bits it is
-a quantile, and `adaptive` finds the way from there to the mean.
+A mixture of filters follows the level. With full feedback that is the mean, and is posted. With two bits it
+is a quantile, and `adaptive` finds the way from there to the mean.
 """
 
 from typing import NamedTuple

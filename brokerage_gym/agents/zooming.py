@@ -1,7 +1,8 @@
 """`zooming`: two bits on any market, told the horizon and the range. Its regret is measured, not proved.
 
-It finds the mean as `adaptive` does. Rounds near the mean cost little, so it spends some of them on a hunt for
-atoms, for as long as that promises more than it costs. In the others it posts the best atom found, or the mean.
+It finds the mean as `adaptive` does. Rounds near the mean cost little, so it spends some of them on a hunt
+for atoms, for as long as that promises more than it costs. In the others it posts the best atom found, or the
+mean.
 """
 
 import math
@@ -20,13 +21,14 @@ from brokerage_gym.basics.jit import inlined, subroutine
 from brokerage_gym.basics.streams import GOLDEN_RATIO
 from brokerage_gym.markets.table import on_price_grid
 
-_PLAN = record(price=float, rounds=np.int64, hunts=np.int64, mark=np.int64)
+_PLAN = record(eagerness=float, price=float, rounds=np.int64, hunts=np.int64, mark=np.int64)
 
 # Tuned with those of parts/hunt.py.
 _ACCEPTANCE_DOUBT = 0.05  # `adaptive`'s own does harm where a small group lies far from a tight crowd.
 _FIRST_HUNT = 30
 _REACH = 1.0  # of the round prices from the mean, in mean gains
 _ROUND_STEPS, _ROUND_PRICES = (0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0), 5
+_EAGERNESS = 2.0  # where the range is in real units, in which valuations usually do have atoms
 _SECANT = 0.3  # in mean gains on each side, for the density
 _LEAST_PROMISE = 22.0  # over the remaining rounds
 _ROUNDS = 0.37  # at each price, divided by the square of the mass that is expected
@@ -43,6 +45,7 @@ class State(NamedTuple):
 def start(state: State, turn: Turn) -> None:
     adaptive.start(state.adaptive, turn)
     state.adaptive.epoch.acceptance_doubt = _ACCEPTANCE_DOUBT
+    state.plan.eagerness = 1.0 if turn.value_range == (0.0, 1.0) else _EAGERNESS
     state.marks.tally.count, state.plan.hunts, state.plan.mark, state.hunt.has_atoms = 0, 0, 0, False
 
 
@@ -85,7 +88,7 @@ def _replan(state: State, turn: Turn) -> None:
     hunts.weigh(hunt, state.marks)
     # Until an atom is found, the bar rises with the horizon, which holds a vain hunt's cost near √T.
     least = _LEAST_PROMISE * (1.0 if hunt.has_atoms else math.sqrt(0.3 + turn.horizon / 1.4e4))
-    if hunt.promise * (turn.horizon - turn.played) > least:
+    if plan.eagerness * hunt.promise * (turn.horizon - turn.played) > least:
         plan.hunts += 1
         price = hunts.telling_price(hunt, state.marks, (0.5 + plan.hunts * GOLDEN_RATIO) % 1.0)
         # The second term bounds the time spent on planning.
@@ -107,7 +110,7 @@ def _survey(state: State, turn: Turn) -> None:
     decade = 10.0 ** math.floor(math.log10(2.0 * reach))
     for share in _ROUND_STEPS:
         step = share * decade
-        if 2.0 * reach <= _ROUND_PRICES * step * (1 + hunt.has_atoms):
+        if 2.0 * reach <= _ROUND_PRICES * step * (state.plan.eagerness + hunt.has_atoms):
             for multiple in range(
                 math.floor((centre - reach) / step), math.ceil((centre + reach) / step) + 1
             ):

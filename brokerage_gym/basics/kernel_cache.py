@@ -19,6 +19,10 @@ from numba.core import caching, compiler, serialize
 from brokerage_gym.basics.files import PACKAGE_DIGEST, replacing
 
 
+def cache_folder() -> Path:
+    return Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("brokerage-gym"), PACKAGE_DIGEST)
+
+
 class KernelCache(caching.NullCache):  # type: ignore[misc]
     def __init__(self, name: str) -> None:
         self._name = name
@@ -38,7 +42,4 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
 
     def _path(self, signature: Any, codegen: Any) -> Path:
         build = signature, codegen.magic_tuple(), numba.__version__, numba.config.BOUNDSCHECK, sys.version
-        root = numba.config.CACHE_DIR or platformdirs.user_cache_dir("brokerage-gym")
-        return Path(
-            root, PACKAGE_DIGEST, f"{self._name}-{hashlib.sha256(str(build).encode()).hexdigest()[:16]}"
-        )
+        return cache_folder() / f"{self._name}-{hashlib.sha256(str(build).encode()).hexdigest()[:16]}"

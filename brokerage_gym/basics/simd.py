@@ -1,4 +1,4 @@
-"""One SIMD loop that Numba's vectoriser does not find: a vector times a matrix, with the sums in registers."""
+"""A loop that Numba's vectoriser does not find: a vector times a matrix, with the sums in registers."""
 
 from typing import Any
 

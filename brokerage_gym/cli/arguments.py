@@ -6,8 +6,9 @@ from typing import NoReturn
 from brokerage_gym.basics.version import __version__
 
 _AGENTS_HELP = (
-    "comma-separated: built-in names (ftm, ftrho, ftmtrho, discounted, ridge; etc, etc-blind, adaptive, zooming, "
-    "median, etc-restart, scouting-ridge, contextual; tracking, learned, ppo, oracle, constant, random), "
+    "comma-separated: built-in names (ftm, ftrho, ftmtrho, discounted, ridge; etc, etc-blind, "
+    "adaptive, zooming, median, etc-restart, scouting-ridge, contextual; tracking, learned, ppo, "
+    "oracle, constant, random), "
     "FILE.py:Class, MODEL.zip, POLICY.npz, or a pattern such as 'runs/*/model.zip' for one row over training "
     "seeds. Add arguments as in 'etc(exploration=50)'. Loading a file runs its code. "
     "Default: the built-in agents for this kind of market"
@@ -25,12 +26,12 @@ def build_parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True)
 
     compare = commands.add_parser("compare", help="the regret of several agents on one market")
-    _add_sweep_arguments(compare, jobs=1)
+    _add_sweep_arguments(compare, None, "1, or up to 4 while the built-in agents are first compiled")
     compare.add_argument(
         "--market",
         default="smooth",
         metavar="SPEC|FILE",
-        help="a name, a spec such as beta:2,5, JSON, a .json file, or a CSV file of valuations (default: smooth)",
+        help="a name, a spec such as beta:2,5, JSON or its file, or a CSV file of valuations (default: smooth)",
     )
     compare.add_argument("--column", metavar="NAME", help="the file's column, by name or by number from 1")
     compare.add_argument("--low", type=float, help="the file's value that stands for the price 0")
@@ -47,7 +48,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
 
     benchmark = commands.add_parser("benchmark", help="score agents on a suite and write report.html")
-    _add_sweep_arguments(benchmark, jobs=-1)
+    _add_sweep_arguments(benchmark, -1, "-1")
     benchmark.add_argument("--suite", metavar="v1|v2", help="default: the one that --out holds, or else v2")
     benchmark.add_argument(
         "--track",
@@ -74,7 +75,7 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _add_sweep_arguments(command: argparse.ArgumentParser, jobs: int) -> None:
+def _add_sweep_arguments(command: argparse.ArgumentParser, jobs: int | None, about_jobs: str) -> None:
     command.add_argument("--agents", metavar="A,B,...", help=_AGENTS_HELP)
     command.add_argument(
         "--feedback", metavar="full|twobit", help="default: each model that an agent can play"
@@ -94,5 +95,9 @@ def _add_sweep_arguments(command: argparse.ArgumentParser, jobs: int) -> None:
     )
     command.add_argument("--seed", type=int, default=0, metavar="S", help="default: 0")
     command.add_argument(
-        "--jobs", type=int, default=jobs, metavar="J", help=f"workers, or -1 for all cores (default: {jobs})"
+        "--jobs",
+        type=int,
+        default=jobs,
+        metavar="J",
+        help=f"workers, or -1 for all cores (default: {about_jobs})",
     )

@@ -7,9 +7,11 @@ from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
+from joblib import cpu_count
 
 from brokerage_gym.basics.arrays import Floats
 from brokerage_gym.basics.checks import InputError
+from brokerage_gym.basics.kernel_cache import cache_folder
 from brokerage_gym.cli.output import interval_text, print_table, progress_bar, report_outcome
 from brokerage_gym.evaluation.bounds import paper_bound
 from brokerage_gym.evaluation.result import LEAGUES, Result, figure_text
@@ -23,12 +25,16 @@ from brokerage_gym.markets.specs import Source, read_spec
 
 
 def run(arguments: Namespace) -> int:
+    is_first_use = not cache_folder().exists()
     market, label, description = _market(arguments)
     trial = Trial.of(market, arguments.horizon, arguments.runs, arguments.seed, label)
     agents = None if arguments.agents is None else split_specs(arguments.agents)
     options = Options(arguments.feedback, arguments.env_id, arguments.observation, arguments.deterministic)
+    # Workers take a second to start, which only sharing the first compilation repays.
+    jobs = min(cpu_count(), 4) if agents is None and is_first_use else 1
     with progress_bar("Playing") as progress:
-        sweep, out = compare(agents, trial, arguments.out, options, arguments.jobs, progress)
+        jobs = jobs if arguments.jobs is None else arguments.jobs
+        sweep, out = compare(agents, trial, arguments.out, options, jobs, progress)
     if sweep.results:
         print(f"Market {label}: {description}\n")
     ranked, header = (

@@ -1,4 +1,4 @@
-"""The `statistics` of the IDs for drift and for contexts: sums of the history, at several rates of forgetting.
+"""The `statistics` of the IDs for drift and for contexts: sums that fade at several rates.
 
 Each round gives two signals. With two bits they are the price and the accepts less 1. With full feedback they
 are the mean of the two valuations and their distance. Nothing here is fitted, planned or suggested, and saved

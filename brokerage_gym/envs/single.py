@@ -53,9 +53,9 @@ class BrokerageEnv(GameEnv, gym.Env[Array, Array]):
 
     ## Starting state
 
-    Each reset draws a market or a schedule of markets, which the broker is not told. Markets and valuations depend on the seed
-    alone, not on the prices or the feedback model. `reset(options={"market": ...})` sets the market or the
-    prior from that episode on.
+    Each reset draws a market or a schedule of markets, which the broker is not told. Markets and valuations
+    depend on the seed alone, not on the prices or the feedback model. `reset(options={"market": ...})` sets
+    the market or the prior from that episode on.
 
     ## Episode end
 

@@ -73,8 +73,8 @@ def paired_ratios(
     """For each group of cells, the geometric mean of the ratios of mean regret.
 
     The interval is a bootstrap that draws run i for both agents and all cells at once, since they share its
-    seed. The noise among either side's checkpoints is added in quadrature. Either side's mean regret counts as at
-    least `floor` times that of `baseline`, which is the rival by default.
+    seed. The noise among either side's checkpoints is added in quadrature. Either side's mean regret counts
+    as at least `floor` times that of `baseline`, which is the rival by default.
     """
     from scipy import stats
 

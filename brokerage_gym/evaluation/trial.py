@@ -4,7 +4,7 @@ import contextlib
 import functools
 import hashlib
 import pickle
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -121,7 +121,7 @@ class Trial:
             yield slice(first, first := first + len(curves)), runs
 
     def _begin(self, feedback: str, seed: int, most: int) -> Games:
-        draw = _draw_again if isinstance(self.source, NamedPrior) else _draw
+        draw: Callable[..., dict[int, Drawn]] = _draw_again if isinstance(self.source, NamedPrior) else _draw
         drawn = draw(self.source, seed, most) if is_drawn_in_python(self.source) else {}
         games = Games(len(drawn) or most, feedback, drawn.get(0, self.source), self.horizon)
         games.keep_ledgers()
@@ -141,4 +141,4 @@ def _draw(source: Source, seed: int, most: int) -> dict[int, Drawn]:
 
 
 _draw_again = functools.lru_cache(maxsize=1)(_draw)
-"""For the built-in priors, which never change. The agents of a sweep meet the same markets one after another."""
+"""For the built-in priors, which never change. A sweep's agents meet the same markets in turn."""

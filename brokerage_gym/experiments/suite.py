@@ -52,7 +52,7 @@ V1 = Suite(
     families=(*BOUNDED_FAMILIES, *ATOM_FAMILIES, "spike"),
     horizons=(100, 1000, 10_000),
     runs=512,
-    # A constant 1/2 wins on the spike at these horizons, and none of the paper's algorithms finds atoms by bits.
+    # A constant 1/2 wins on the spike at these horizons, and ETC cannot find an atom.
     scored={"full": (*BOUNDED_FAMILIES, *ATOM_FAMILIES), "twobit": BOUNDED_FAMILIES},
     baselines=LINEUPS["stationary"].baselines,
 )

@@ -152,7 +152,7 @@ def _write_observation(game: Record, row: Floats) -> None:
 
 @inlined
 def write_context(game: Record, tables: Floats, row: Floats) -> None:
-    """Fill `row` with the context of the round about to be played, or with zeros if there is no such round."""
+    """Fill `row` with the context of the round about to be played, or with zeros after the last."""
     if len(row):
         start, goes_on = locate_round(game, tables, game.played).context, game.played < game.horizon
         for feature in range(len(row)):

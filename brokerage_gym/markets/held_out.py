@@ -111,7 +111,7 @@ def needle(rng: Generator) -> Market:
 
 
 def lopsided(rng: Generator) -> Market:
-    """A crowd of 60% to 75%, a second group well to one side, and a thin floor: the median is far from the mean."""
+    """A crowd of 60% to 75%, a second group well to one side, and a thin floor."""
     share = between(rng, 0.6, 0.75)
     crowd = _dome(between(rng, 0.2, 0.4), between(rng, 0.1, 0.18))
     group = _dome(between(rng, 0.75, 0.9), between(rng, 0.1, 0.2))

@@ -123,7 +123,8 @@ class Schedule(Packed):
     def __repr__(self) -> str:
         if self.kind == "sequence":
             return f"<Schedule of {len(layout.unpack(self._table)[1]):,} markets>"
-        return f"<Schedule of {self._rows:,} rows ({self._order}){f', d = {self._features}' * bool(self._features)}>"
+        contexts = f", d = {self._features}" if self._features else ""
+        return f"<Schedule of {self._rows:,} rows ({self._order}){contexts}>"
 
 
 def unpacked(values: Floats) -> Market | Schedule:
@@ -189,7 +190,8 @@ def _contexts(contexts: Any, rows: int) -> Floats:
         raise InputError(f"contexts must have shape ({rows}, d), a row for each value, not {shape}")
     if shape[1] > MAX_FEATURES or rows * shape[1] > MAX_CONTEXT_ENTRIES:
         raise InputError(
-            f"contexts have shape {shape}; the limits are d = {MAX_FEATURES:,} and {MAX_CONTEXT_ENTRIES:,} entries"
+            f"contexts have shape {shape}; the limits are d = {MAX_FEATURES:,} "
+            f"and {MAX_CONTEXT_ENTRIES:,} entries"
         )
     table = real_array("contexts", contexts)
     if table.size and not (table.min() >= 0 and table.max() <= 1):

@@ -21,7 +21,7 @@ _SCHEDULE_KINDS = ("sequence", "path")
 
 
 def resolve_market(spec: MarketLike) -> Source:
-    """The market, schedule or prior meant by an object, a name, a short spec ("beta:2,5"), a dict or its JSON."""
+    """What is meant by an object, a name, a short spec ("beta:2,5"), a dict or its JSON."""
     if isinstance(spec, str):
         return _from_text(spec.strip())
     if isinstance(spec, Mapping):

@@ -19,9 +19,9 @@ from brokerage_gym.markets import MarketLike, resolve_market
 class RegretCallback(BaseCallback):
     """Logs `eval/regret` beside the benchmark's baseline, and keeps the best model.
 
-    It evaluates about every `every` env steps, and at the end, by default on the default market of the model's
-    ID. Its runs are its own: they replay neither training nor `bg.evaluate(seed=seed)`, so choosing the best
-    model does not bias a later evaluation.
+    It evaluates about every `every` env steps, and at the end, by default on the default market of the
+    model's ID. Its runs are its own: they replay neither training nor `bg.evaluate(seed=seed)`, so choosing
+    the best model does not bias a later evaluation.
     """
 
     def __init__(

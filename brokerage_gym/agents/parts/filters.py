@@ -1,8 +1,8 @@
 """Sixteen Kalman filters of a moving level, mixed by how well each has predicted.
 
 Eight are running means of different ages, for a level that jumps: weight flows into the youngest at the rate
-of jumps, and on from each to the next as it ages. One holds that nothing moves, three follow random walks, and
-four follow a level with a slope. Each also gets a trickle from the mixture, so none is lost for good.
+of jumps, and on from each to the next as it ages. One holds that nothing moves, three follow random walks,
+and four follow a level with a slope. Each also gets a trickle from the mixture, so none is lost for good.
 
 How fast the level moves is stated for the whole horizon. The constants were tuned on "drift".
 """
@@ -53,7 +53,7 @@ def clear(filters: Record, horizon: int) -> None:
 
 @vectorised
 def see_level(filters: Record, measured: float, noise: float) -> None:
-    """Weights go by a t distribution that is nearly normal. Heavier tails would favour the mode over the mean."""
+    """Weights go by a nearly normal t distribution. Heavier tails would favour the mode over the mean."""
     for own in range(_COUNT):
         information, surprise = 1.0 / (filters.variance[own] + noise), measured - filters.level[own]
         filters.step[own], filters.information[own] = surprise * information, information

@@ -1,8 +1,8 @@
 """Where to post next in the hunt for atoms, and whether the hunt is worth its cost.
 
 An atom of mass a at q adds a·E|V − q| to the gain of posting exactly q. Telling that it is there takes about
-1/a² rounds, each of which loses something against the best price known. A cell's *promise* is the chance of an
-atom in it, times that gain, divided by that cost.
+1/a² rounds, each of which loses something against the best price known. A cell's *promise* is the chance of
+an atom in it, times that gain, divided by that cost.
 
 The constants were tuned on made-up atoms and bids, "smooth" and "wide", and on no test prior or real file.
 """

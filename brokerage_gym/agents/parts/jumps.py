@@ -166,7 +166,7 @@ def filter_both_ways(own: Marks) -> None:
 
 @inlined
 def weigh_size(mark: Record, size: float) -> tuple[float, float]:
-    """The log of the evidence for an atom of about this mass in the cell, against none, and its likely mass."""
+    """The log odds that the cell gives an atom of about this mass, against none, and its likely mass."""
     jump, variance, doubt = mark.jump, mark.variance, size * size / 9.0
     fit = max(jump, 0.0) ** 2 / variance - (jump - size) ** 2 / (variance + doubt)
     return 0.5 * (fit - math.log1p(doubt / variance)), size + (jump - size) * doubt / (variance + doubt)

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from typing import Any
 
 import numpy as np
 
@@ -58,7 +59,8 @@ def figure_1(bench: Bench) -> Finding:
 
 def theorem_1(bench: Bench) -> Finding:
     rng, prices = np.random.default_rng(0), np.linspace(0, 1, 1025)
-    markets = [PRIORS[family](rng) for family in (*BOUNDED_FAMILIES, "spike") for _ in range(bench.runs // 4)]
+    families = (*BOUNDED_FAMILIES, "spike")
+    markets: list[Any] = [PRIORS[family](rng) for family in families for _ in range(bench.runs // 4)]
     losses = np.array(
         [market.expected_gain(market.mean) - market.expected_gain(prices) for market in markets]
     )
