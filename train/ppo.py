@@ -14,18 +14,18 @@ from stable_baselines3.common.vec_env import VecEnv
 
 @dataclass(kw_only=True)
 class Settings(RunSettings):
-    steps: int = 50_000_000
+    steps: int = 70_000_000
     envs: int = 2048
     horizon: int = 1000
     rollout: int = 8
     """Steps of each env between updates."""
     minibatches: int = 8
-    learning_rate: float = 2e-3
-    """It falls linearly to 0."""
+    learning_rate: float = 1e-3
+    """It falls linearly to 0. At twice this, training can diverge."""
     gamma: float = 0.9
     """For two bits. Full feedback uses 0, since a price changes nothing later."""
     gae_lambda: float = 0.3
-    entropy: float = 0.01
+    entropy: float = 0.02
     """Without it the noise dies out, and learning with it."""
     width: int = 64
     """Of each hidden layer. The policy has three, and the value network two."""

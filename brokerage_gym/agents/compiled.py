@@ -24,6 +24,7 @@ class CompiledAgent(Agent, OwnsArrays):
 
     algorithm: Algorithm = Algorithm("", *[NotImplemented] * 3)
     state_dtype: Any = np.uint8
+    reads_context = False
 
     @property
     def parameters(self) -> Any:
@@ -86,6 +87,11 @@ class CompiledAgent(Agent, OwnsArrays):
     def observe(self, feedback: tuple[float, float], *gain: Any, **_: Any) -> None:
         if not (0 <= feedback[0] <= 1 and 0 <= feedback[1] <= 1):
             raise InputError(f"feedback must be two numbers in [0, 1], not {feedback}")
+        if self.reads_context and getattr(feedback, "has_context", False) and "context" not in vars(self):
+            raise InputError(
+                f"the {type(self).__name__} inside this agent is not given the market's contexts. "
+                "Set its .context before reset() and each act(), to an empty array if it is to ignore them"
+            )
         CompiledAgent.act(self)
         self._player["played"] += 1
         price = feedback.price if isinstance(feedback, FeedbackAtPrice) else as_price(self._posted)

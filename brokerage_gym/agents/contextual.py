@@ -60,6 +60,7 @@ class Contextual(CompiledAgent):
     """Fits a line through the contexts, with its own intercept, and probes for the distance to the mean."""
 
     feedback = "twobit"
+    reads_context = True
     algorithm = Algorithm("contextual", start, choose, learn)
 
     def new_state(self, games: int, extent: Extent) -> State:

@@ -23,6 +23,7 @@ class FeedbackAtPrice(tuple[float, float]):
     """Bits mean nothing without their price. This takes it to a built-in agent inside a user's."""
 
     price: float
+    has_context: bool
 
 
 class Episode:
@@ -47,9 +48,9 @@ class Episode:
     def advance(self, first: float, second: float, posted: float, gain: float, context: Context) -> float:
         """Show the agent a round and the next one's context, and return its next price."""
         agent, feedback = self._agent, (first, second)
-        if self._shows_price:
+        if self._shows_price or len(context):
             feedback = FeedbackAtPrice(feedback)
-            feedback.price = posted
+            feedback.price, feedback.has_context = posted, bool(len(context))
         if self._sees_gain:
             agent.observe(feedback, gain)
         else:

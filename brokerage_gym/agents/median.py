@@ -77,6 +77,7 @@ class FollowTheMedian(CompiledAgent):
     """
 
     feedback = "twobit"
+    reads_context = True
     algorithm = Algorithm("median", start, choose, learn)
 
     def __init__(self, step: float | None = None, least_step: float | str = 0.0) -> None:

@@ -29,7 +29,8 @@ def _since_restart(state: Record, turn: Turn) -> Turn:
 
 @inlined
 def start(state: Record, turn: Turn) -> None:
-    state.interval = turn.parameters.interval or math.ceil(_INTERVAL * math.sqrt(turn.horizon))
+    long_enough = max(math.ceil(_INTERVAL * math.sqrt(turn.horizon)), 2 * turn.parameters.exploration)
+    state.interval = turn.parameters.interval or long_enough
     tuned = min(math.ceil(_EXPLORATION * math.sqrt(state.interval)), state.interval)
     state.sweep, state.began = turn.parameters.exploration or tuned, -state.interval
 

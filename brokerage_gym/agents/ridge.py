@@ -37,6 +37,7 @@ class Ridge(CompiledAgent):
     """
 
     feedback = "full"
+    reads_context = True
     algorithm = Algorithm("ridge", start, choose, learn)
 
     def __init__(self, penalty: float = 1.0) -> None:

@@ -58,6 +58,7 @@ class ScoutingRidge(CompiledAgent):
 
     feedback = "twobit"
     needs = ("density_bound",)
+    reads_context = True
     algorithm = Algorithm("scouting-ridge", start, choose, learn)
 
     def __init__(self, threshold: float = 1.0, penalty: float = 1.0) -> None:

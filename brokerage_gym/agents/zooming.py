@@ -107,7 +107,8 @@ def _survey(state: State, turn: Turn) -> None:
         max(2.0 * (curve.fit.mean - curves.area_to(curve, curve.fit.mean)), 1e-6),
     )
     centre, reach = low + hunt.mean * (high - low), _REACH * hunt.mean_gain * (high - low)
-    decade = 10.0 ** math.floor(math.log10(2.0 * reach))
+    _mark(state, on_price_grid(hunt.mean))
+    decade = 10.0 ** math.floor(math.log10(max(2.0 * reach, 1e-300)))
     for share in _ROUND_STEPS:
         step = share * decade
         if 2.0 * reach <= _ROUND_PRICES * step * (state.plan.eagerness + hunt.has_atoms):

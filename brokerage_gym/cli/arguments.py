@@ -31,7 +31,7 @@ def build_parser() -> argparse.ArgumentParser:
         "--market",
         default="smooth",
         metavar="SPEC|FILE",
-        help="a name, a spec such as beta:2,5, JSON or its file, or a CSV file of valuations (default: smooth)",
+        help="a name, a spec such as beta:2,5, JSON or its file, or a CSV of valuations (default: smooth)",
     )
     compare.add_argument("--column", metavar="NAME", help="the file's column, by name or by number from 1")
     compare.add_argument("--low", type=float, help="the file's value that stands for the price 0")

@@ -53,12 +53,14 @@ def play_policy(policy: Policy, runs: Runs) -> None:
 
 def _shown_entries(policy: Policy, features: int) -> int | None:
     """A policy that has no room for contexts plays without them."""
-    if policy.features not in (None, 0, features):
+    if policy.features in (None, features) or (policy.wrappers and not policy.misfit(features)):
+        return None
+    if policy.features:
         raise InputError(
             f"the policy observes contexts of d = {policy.features}, but the market has d = {features}. "
-            "If a wrapper widened its observations, give wrappers=[...]"
+            "Give market= one like its training's, or wrappers=[...] if they widened its observations"
         )
-    return OBSERVATION_SIZE if policy.features == 0 and features else None
+    return OBSERVATION_SIZE
 
 
 def _marks(runs: Runs) -> dict[int, int]:

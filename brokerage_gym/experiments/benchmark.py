@@ -3,7 +3,7 @@
 import contextlib
 import os
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 from brokerage_gym.agents.lineups import LINEUPS
@@ -77,16 +77,19 @@ def benchmark(
     An agent that crashes is listed in `failures`, and has no score.
     """
     held = settings_of(out)
-    name = str(held.get("suite", "v2")).removesuffix("-quick") if suite is None else suite
-    tracks = tracks_of(name, held.get("track", "stationary") if track is None else track, quick)
+    held_name = str(held.get("suite", "v2")).removesuffix("-quick")
+    name = held_name if suite is None else suite
+    held_tracks = held.get("track", "stationary") if name == held_name else "stationary"
+    tracks = tracks_of(name, held_tracks if track is None else track, quick)
     options = Options(feedback, env_id, observation, deterministic, wrappers)
     outcome, workers = Benchmark(tracks=tracks), Workers(jobs, scheduler)
     trials = _enter(outcome, agents, options, seed)
     settings: dict[str, Any] = {"suite": tracks[0].name, "seed": int(seed)}
     if name == "v1":
-        settings["definition"] = asdict(tracks[0])
+        settings["definition"] = tracks[0].definition
     else:
-        settings |= {"track": [own.track for own in tracks], "definition": list(map(asdict, tracks))}
+        settings["track"] = [own.track for own in tracks]
+        settings["definition"] = [own.definition for own in tracks_of(name, list(LINEUPS), quick)]
     opening = (
         contextlib.nullcontext()
         if out is None

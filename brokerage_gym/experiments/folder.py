@@ -105,7 +105,8 @@ def _previous_manifest(folder: Path, ours: dict[str, Any]) -> dict[str, Any] | N
     previous = _read_manifest(folder)
     theirs = {"command": previous["command"], **previous["settings"]}
     for name, value in {"command": ours["command"], **ours["settings"]}.items():
-        if theirs.get(name) != value:
+        gains_tracks = name == "track" and set(theirs.get(name, ())) <= set(value)
+        if theirs.get(name) != value and not gains_tracks:
             raise InputError(
                 f"{folder} holds results with {name} {theirs.get(name)!r}, not {value!r}. "
                 "Choose another --out, or delete that folder"

@@ -1,8 +1,8 @@
 """The benchmark suites, as data. A released suite never changes: a change gets a new name."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from typing import ClassVar
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
 
 from brokerage_gym.agents.lineups import LINEUPS
 from brokerage_gym.basics.checks import InputError, one_of
@@ -15,7 +15,7 @@ FLOOR = 0.01
 
 @dataclass(frozen=True)
 class Suite:
-    """One track of a suite. Result folders record these fields."""
+    """One track of a suite."""
 
     name: str
     families: tuple[str, ...]
@@ -25,25 +25,23 @@ class Suite:
     """For each feedback model, the families that count in the score."""
     baselines: dict[str, tuple[str, ...]]
     """For each feedback model, the agents whose least mean regret on a cell is that cell's baseline."""
-
-    track: ClassVar[str] = "stationary"
-    abilities: ClassVar[dict[str, str]] = {}
+    track: str = "stationary"
+    abilities: dict[str, str] = field(default_factory=dict)
     """What each family tests."""
-    floor: ClassVar[float] = 0.0
+    floor: float = 0.0
+
+    @property
+    def definition(self) -> dict[str, Any]:
+        """What a result folder records. Those of v1 hold only the fields that have no default."""
+        later = () if self.abilities else ("track", "abilities", "floor")
+        return {name: value for name, value in asdict(self).items() if name not in later}
 
 
-@dataclass(frozen=True)
-class Track(Suite):
-    track: str  # type: ignore[misc]
-    abilities: dict[str, str] = field(default_factory=dict)  # type: ignore[misc]
-    floor: float = FLOOR  # type: ignore[misc]
-
-
-def _v2(track: str, horizons: tuple[int, ...], runs: int, **families_by_ability: tuple[str, ...]) -> Track:
+def _v2(track: str, horizons: tuple[int, ...], runs: int, **families_by_ability: tuple[str, ...]) -> Suite:
     abilities = {family: ability for ability, families in families_by_ability.items() for family in families}
     families, baselines = tuple(abilities), LINEUPS[track].baselines
-    return Track(
-        "v2", families, horizons, runs, dict.fromkeys(baselines, families), baselines, track, abilities
+    return Suite(
+        "v2", families, horizons, runs, dict.fromkeys(baselines, families), baselines, track, abilities, FLOOR
     )
 
 

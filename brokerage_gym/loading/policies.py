@@ -76,6 +76,17 @@ class Policy:
                 )
         return env
 
+    def misfit(self, features: int) -> str:
+        """Why the model's spaces, if it has any, are not those of its env with contexts of this length."""
+        own = [getattr(self.model, name, None) for name in ("observation_space", "action_space")]
+        market = Schedule.path([0.5], Market.uniform(), np.zeros((1, features)))
+        try:
+            env = self.wrap(self.make_env(horizon=1, market=market))
+        except Exception as error:  # A wrapper may suit only some of the envs.
+            return f"a wrapper failed with {type(error).__name__}: {error}"
+        fits = own[0] in (None, env.observation_space) and own[1] in (None, env.action_space)
+        return "" if fits else f"it observes {own[0]} and acts in {own[1]}"
+
 
 def _context_lengths(space: Any) -> list[int]:
     """Each d for which the space could hold one raw observation, or a stack of them."""
@@ -86,32 +97,33 @@ def _context_lengths(space: Any) -> list[int]:
 def as_policy(model: Any, options: Options) -> Policy:
     """`model` on the one env that fits `options` and its spaces, if it has any. It is never a guess."""
     name = type(model).__name__
-    own = getattr(model, "observation_space", None), getattr(model, "action_space", None)
+    space = getattr(model, "observation_space", None)
     try:
         inspect.signature(model.predict).bind(None, state=None, episode_start=None, deterministic=True)
     except TypeError:
         raise InputError(
             f"{name}.predict must take (observation, state, episode_start, deterministic)"
         ) from None
-    cause = f"it observes {own[0]} and acts in {own[1]}"
-    for features in _context_lengths(own[0]):
-        fitting, market = [], Schedule.path([0.5], Market.uniform(), np.zeros((1, features)))
-        for env_id in [options.env_id] if options.env_id else ENV_IDS:
-            for observation in ENV_IDS[env_id].observations or ["raw"]:
-                room = features if observation == "raw" and own[0] is not None else None
-                policy = Policy(
-                    model, env_id, observation, options.deterministic, options.wrappers or (), room
-                )
-                try:
-                    env = policy.wrap(policy.make_env(horizon=1, market=market))
-                except Exception as error:  # A wrapper may suit only some of the envs.
-                    cause = f"a wrapper failed with {type(error).__name__}: {error}"
-                    continue
-                fits = own[0] in (None, env.observation_space) and own[1] in (None, env.action_space)
-                fitting += [policy] if fits and options.observation in (None, observation) else []
-        if fitting:
+    mode, wrappers, causes = options.deterministic, options.wrappers or (), []
+    for features in _context_lengths(space):
+        candidates = [
+            Policy(
+                model,
+                env_id,
+                observation,
+                mode,
+                wrappers,
+                features if observation == "raw" and space is not None else None,
+            )
+            for env_id in ([options.env_id] if options.env_id else ENV_IDS)
+            for observation in ENV_IDS[env_id].observations or ["raw"]
+            if options.observation in (None, observation)
+        ]
+        causes += (own := [policy.misfit(features) for policy in candidates])
+        if fitting := [policy for policy, cause in zip(candidates, own, strict=True) if not cause]:
             break
-    if not fitting:
+    else:
+        cause = min(causes, default="it has no such observation")  # A wrapper's failure sorts first.
         wanted = " with ".join(filter(None, [options.env_id, options.observation])) or "any brokerage env"
         raise InputError(f"{name} does not fit {wanted}: {cause}. If it needs wrappers, give wrappers=[...]")
     if " or " in (choices := " or ".join(dict.fromkeys(policy.env_id for policy in fitting))):

@@ -14,6 +14,7 @@ from brokerage_gym.basics.checks import InputError
 class Sb3Player:
     def __init__(self, model: Any, statistics: bytes | None) -> None:
         self.model, self.statistics = _playing_copy(model), statistics
+        self.observation_space, self.action_space = self.model.observation_space, self.model.action_space
         self.network = getattr(self.model, "policy", self.model)
         if statistics and getattr(self.network, "reads_summary", False) and pickle.loads(statistics).norm_obs:
             raise InputError(

@@ -179,7 +179,7 @@ def _check_noise(noise: Market, means: Floats) -> None:
 
 def _contexts(contexts: Any, rows: int) -> Floats:
     if isinstance(contexts, list | tuple):
-        lengths = [len(row) if hasattr(row, "__len__") else 1 for row in contexts]
+        lengths = [len(row) if isinstance(row, list | tuple) else np.size(row) for row in contexts]
         for row in np.flatnonzero(np.not_equal(lengths, lengths[:1])):
             raise InputError(
                 f"contexts are ragged: row {row} has {lengths[row]} entries, and row 0 {lengths[0]}"

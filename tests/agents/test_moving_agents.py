@@ -216,3 +216,48 @@ def test_results_on_two_orders_of_the_same_markets_are_not_paired():
     )
     with pytest.raises(bg.InputError, match="differ in their market"):
         first.ratio_to(second)
+
+
+def test_a_wrapper_whose_size_does_not_depend_on_d_gets_the_contexts():
+    space = gym.spaces.Box(0, 1, (1,), np.float64)
+
+    class Echo:
+        observation_space = space
+
+        def predict(self, observations, state=None, episode_start=None, deterministic=True):
+            return observations, None
+
+    values = np.linspace(0.2, 0.8, 30)
+    market = Schedule.path(values, Market.uniform(0, 0.1), values[:, None], "shuffle")
+    wrappers = [lambda env: gym.wrappers.TransformObservation(env, lambda whole: whole[-1:], space)]
+    assert (
+        bg.evaluate(
+            Echo(), env_id="BrokerageEnv-full", wrappers=wrappers, market=market, horizon=9, runs=2
+        ).mean
+        < 1e-9
+    )
+
+
+def test_a_built_in_agent_inside_another_does_not_lose_the_contexts_in_silence():
+    class Holder(bg.Agent):
+        def __init__(self, passes_them_on):
+            self.passes_them_on, self.inner = passes_them_on, Ridge()
+
+        def tell(self):
+            if self.passes_them_on:
+                self.inner.context = self.context
+            return self.inner
+
+        def reset(self, horizon, rng):
+            self.tell().reset(horizon, rng)
+
+        def act(self):
+            return self.tell().act()
+
+        def observe(self, feedback):
+            self.inner.observe(feedback)
+
+    trial = {"feedback": "full", "market": "linear-5", "horizon": 30, "runs": 2}
+    assert bg.evaluate(Holder(True), **trial).mean == bg.evaluate("ridge", **trial).mean
+    with pytest.raises(bg.InputError, match="Ridge inside this agent is not given the market"):
+        bg.evaluate(Holder(False), **trial)

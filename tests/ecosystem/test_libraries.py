@@ -31,6 +31,16 @@ def test_video_recording(tmp_path, monkeypatch):
         assert round(clip.duration * clip.fps) >= 100
 
 
+def test_minari_records_episodes_that_replay(tmp_path, monkeypatch):
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    dataset = run_documented("minari")["dataset"]
+    assert (dataset.total_episodes, dataset.total_steps) == (10, 1000)
+    env, episode = dataset.recover_environment(), dataset[3]
+    env.reset(seed=3)
+    regrets = [env.step(action)[4]["regret"] for action in episode.actions]
+    assert regrets == list(episode.infos["regret"][1:])
+
+
 def test_torchrl():
     names = run_documented("torchrl")
     rollout = names["rollout"]

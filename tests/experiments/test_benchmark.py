@@ -47,7 +47,7 @@ def everyone(tmp_path_factory):
 def test_suite_v1_is_pinned():
     bounded = ("smooth", "skewed", "many-modes", "gaps", "far-cluster", "high-density")
     atoms = ("round-numbers", "atoms-and-density", "four-atoms", "needle")
-    assert asdict(V1) == {
+    assert V1.definition == {
         "name": "v1",
         "families": (*bounded, *atoms, "spike"),
         "horizons": (100, 1000, 10_000),

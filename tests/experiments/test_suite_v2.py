@@ -139,7 +139,9 @@ def test_a_folder_keeps_its_suite_and_its_tracks(cli, tmp_path):
         cli(*command, folder, *options)
         code, out, _ = cli(*command, folder)
         assert (code, title in out, "Reused" in out) == (0, True, True)
+    assert "Reused" in cli(*command, "new", "--track", "stationary,contextual")[1]
     for arguments, cause in (
+        (("moving", "--suite", "v1"), "holds results with suite 'v2-quick'"),
         (("old", "--suite", "v2"), "holds results with suite 'v1-quick'"),
         (("moving", "--track", "contextual"), "holds results with track ['drifting']"),
         (("none", "--suite", "v1", "--track", "drifting"), "unknown track of suite v1"),

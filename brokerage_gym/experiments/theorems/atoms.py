@@ -117,8 +117,8 @@ def theorem_9(bench: Bench) -> Finding:
         ILLUSTRATED,
         f"A lower bound covers all algorithms, so it can only be illustrated. On a needle at {needle}, "
         f"ETC's regret grows as T^{power:.2f}, to T/{horizons[-1] / max(regrets[-1], 1e-300):.2f}. The "
-        "theorem needs a continuum of prices: among float32 prices another algorithm could find the needle "
-        "by bisection.",
+        "theorem needs a continuum of prices: among float32 prices, `zooming` finds the needle by "
+        "bisection.",
         [Panel("ETC on the needle", "T", "regret", lines)],
         {"power_of_t": power},
     )
