@@ -10,8 +10,16 @@ from brokerage_gym.basics.arrays import Array, Flags, Floats, Integers, Keys, Re
 from brokerage_gym.basics.jit import compiled, inlined, pasted, record_at, specialised
 from brokerage_gym.basics.streams import child_key, uniform
 from brokerage_gym.game.feedback import ACCEPTANCES, OBSERVATION, OBSERVATION_SIZE, VALUATIONS
-from brokerage_gym.markets.table import draw_valuation, expected_gain, locate, on_price_grid, summary, warm_up
-from brokerage_gym.markets.timetable import find_round, header, is_timetable
+from brokerage_gym.markets.table import (
+    draw_valuation,
+    expected_gain,
+    locate,
+    on_price_grid,
+    summary,
+    touch,
+    warm_up,
+)
+from brokerage_gym.markets.timetable import find_round, header, is_timetable, warm_up_rows
 
 REWARDS = ("gain", "expected_gain", "regret")
 GAIN_REWARD, EXPECTED_GAIN_REWARD, REGRET_REWARD = range(3)
@@ -73,8 +81,7 @@ def best_price(table: Floats, shift: float) -> float:
 
 
 @inlined
-def _valuation(table: Floats, shift: float, uniform: float) -> float:
-    valuation = draw_valuation(table, uniform)
+def _shifted(valuation: float, shift: float) -> float:
     return min(max(valuation + shift, 0.0), 1.0) if shift else valuation  # Only round-off is clipped.
 
 
@@ -121,7 +128,10 @@ def play_round(game: Record, ledger: Record, tables: Floats, price: float) -> fl
 def play_at(game: Record, ledger: Record, tables: Floats, place: Place, price: float) -> float:
     table, shift, position = tables[place.table :], place.shift, 2 * game.played
     first, second = uniform(game.key, position), uniform(game.key, position + 1)
-    game.first, game.second = _valuation(table, shift, first), _valuation(table, shift, second)
+    game.first, game.second = (
+        _shifted(draw_valuation(table, first), shift),
+        _shifted(draw_valuation(table, second), shift),
+    )
     return post_price(game, ledger, table, shift, price)
 
 
@@ -130,17 +140,22 @@ def _draw_ahead(game: Record, tables: Floats, valuations: Floats) -> None:
     """What `play_round` would draw in the next rounds. The uniforms come first, so that they use SIMD."""
     count = min(len(valuations), 2 * (game.last_round - game.played))
     key, position, table = game.key, 2 * game.played, table_of(game, tables)
-    valuations[0] = warm_up(table, count)
+    valuations[0] = warm_up(table, count) + (warm_up_rows(tables[game.table :], count) if game.moves else 0.0)
     for ahead in range(count):
         valuations[ahead] = uniform(key, position + ahead)
     if not game.moves:
         for ahead in range(count):
             valuations[ahead] = draw_valuation(table, valuations[ahead])
         return
+    # Short loops let the processor wait for many rows of a path at once.
     for ahead in range(0, count, 2):
-        start, shift, _ = locate_round(game, tables, game.played + (ahead >> 1))
+        table = tables[locate_round(game, tables, game.played + (ahead >> 1)).table :]
         for place in (ahead, ahead + 1):
-            valuations[place] = _valuation(tables[start:], shift, valuations[place])
+            valuations[place] = draw_valuation(table, valuations[place])
+    for ahead in range(0, count, 2):
+        shift = locate_round(game, tables, game.played + (ahead >> 1)).shift
+        for place in (ahead, ahead + 1):
+            valuations[place] = _shifted(valuations[place], shift)
 
 
 @inlined
@@ -154,9 +169,13 @@ def _write_observation(game: Record, row: Floats) -> None:
 def write_context(game: Record, tables: Floats, row: Floats) -> None:
     """Fill `row` with the context of the round about to be played, or with zeros after the last."""
     if len(row):
-        start, goes_on = locate_round(game, tables, game.played).context, game.played < game.horizon
-        for feature in range(len(row)):
-            row[feature] = tables[start + np.uint64(feature)] if goes_on else 0.0
+        _copy_context(game, tables, locate_round(game, tables, game.played).context, row)
+
+
+@inlined
+def _copy_context(game: Record, tables: Floats, start: np.uint64, row: Floats) -> None:
+    for feature in range(len(row)):
+        row[feature] = tables[start + np.uint64(feature)] * (game.played < game.horizon)
 
 
 @inlined
@@ -247,6 +266,8 @@ def play_all(
     for slot in range(len(games)):
         if games[slot].played & in_block == 0:
             _draw_ahead(games[slot], tables, upcoming[slot])
+    for slot in range(len(games) * games[0].keeps_ledger):
+        rewards[slot] = touch(tables[games[slot].table :], prices[slot]) if not games[slot].moves else 0.0
     finished = 0
     for slot in range(len(games)):
         game = games[slot]
@@ -262,7 +283,12 @@ def play_all(
             _write_observation(game, observations[slot])
         else:
             rewards[slot], terminated[slot], truncated[slot] = 0.0, False, False
-    # A loop of its own, so that its misses of the cache overlap.
-    for slot in range(len(games) if observations.shape[1] > OBSERVATION_SIZE else 0):
-        write_context(games[slot], tables, observations[slot, OBSERVATION_SIZE:])
+    if observations.shape[1] > OBSERVATION_SIZE:
+        for slot in range(len(games)):  # As in `_draw_ahead`.
+            observations[slot, OBSERVATION_SIZE] = locate_round(
+                games[slot], tables, games[slot].played
+            ).context
+        for slot in range(len(games)):
+            row = observations[slot, OBSERVATION_SIZE:]
+            _copy_context(games[slot], tables, np.uint64(row[0]), row)
     return finished

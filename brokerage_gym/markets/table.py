@@ -23,7 +23,7 @@ SUMMARY_SIZE, _PIECE_SIZE, _COLUMN_SIZE, _ROW_SIZE = (
     dtype.itemsize // 8 for dtype in (SUMMARY, PIECE, COLUMN, CDF_ROW)
 )
 _FEW_KNOTS = 256  # Among more, a wrong guess costs a miss of the cache.
-_LINE = 8  # floats in a cache line
+LINE = 8  # floats in a cache line
 
 
 @inlined
@@ -113,7 +113,7 @@ def warm_up(table: Floats, draws: int) -> float:
     Store the result, or the compiler drops the reads.
     """
     total = 0.0
-    for at in range(SUMMARY_SIZE, min(_first_knot(table), SUMMARY_SIZE + _LINE * draws), _LINE):
+    for at in range(SUMMARY_SIZE, min(_first_knot(table), SUMMARY_SIZE + LINE * draws), LINE):
         total += table[at]
     return total
 
@@ -133,6 +133,16 @@ def locate(table: Floats, price: float, guess: int) -> int:
         found += half * (knots[found + half] <= price)
         count -= half
     return found
+
+
+@inlined
+def touch(table: Floats, price: float) -> float:
+    """Read what ρ will need if the knots are evenly spaced. A loop of these overlaps its misses of the cache.
+
+    Store the result, or the compiler drops the reads.
+    """
+    knot = int((price if 0.0 < price < 1.0 else 0.0) * (summary(table).knots - 1))
+    return float(knot_at(table, knot) + _cdf_row(table, knot).density + summary(table).optimal_gain)
 
 
 @inlined

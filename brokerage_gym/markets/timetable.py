@@ -12,7 +12,7 @@ import numpy as np
 from brokerage_gym.basics.arrays import Floats, Record, record
 from brokerage_gym.basics.jit import inlined, record_at
 from brokerage_gym.basics.streams import child_key, uniform
-from brokerage_gym.markets.table import SUMMARY, summary
+from brokerage_gym.markets.table import LINE, SUMMARY, summary
 
 ORDERS = ("window", "stretch", "shuffle")
 WINDOW, STRETCH, SHUFFLE = range(3)
@@ -67,6 +67,16 @@ def find_round(timetable: Floats, key: np.uint64, played: int, horizon: int) -> 
         row = int((rows - horizon + 1) * uniform(child_key(key, -2), 0)) + played
     start = row_start(facts.stages, facts.features, row)
     return table, float(timetable[start] - summary(timetable[table:]).mean), start + 1
+
+
+@inlined
+def warm_up_rows(timetable: Floats, draws: int) -> float:
+    """As `warm_up` does for a table, if the rows are few and will be read at random."""
+    facts, total = header(timetable), 0.0
+    end = row_start(facts.stages, facts.features, int(facts.rows))
+    for at in range(0, end * (facts.order == SHUFFLE and end < 2 * LINE * draws), LINE):
+        total += timetable[at]
+    return total
 
 
 @inlined
