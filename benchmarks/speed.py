@@ -280,7 +280,7 @@ def other_rows(cartpole: dict, scratch: Path) -> Iterator[Row]:
             yield Row(f"`evaluate` {agent}, 64 × 10³, {name}", job, **cartpole)
     for agent, (feedback, market) in NEW_AGENTS:
         job = evaluating(agent, 10, 10**4, feedback=feedback, market=market)
-        yield Row(f"`evaluate` {agent} ({feedback}), 10⁴ × 10", job, **cartpole)
+        yield Row(f"`evaluate` {agent} ({feedback}), 10⁴ × 10, `{market}`", job, **cartpole)
     model = PPO("MlpPolicy", make_vec_env("BrokerageContext-twobit-v0", 1), device="cpu")
     for name, wrappers in {"": None, " through `wrappers=`": [gym.Wrapper]}.items():
         yield Row(

@@ -16,7 +16,7 @@ from brokerage_gym.markets.specs import Source
 from brokerage_gym.markets.tables import Demand, Drawn, DrawnTables, MarketTables, features_of, tables_for
 
 # Rounds drawn at a time. Many tables do not fit in the cache together, so each is visited more rarely.
-_FIXED_MARKET_BLOCK, _PRIOR_BLOCK = 16, 64
+_FIXED_MARKET_BLOCK, _PRIOR_BLOCK, _CONTEXT_BLOCK = 16, 64, 128
 
 
 class Games(OwnsArrays):
@@ -45,9 +45,14 @@ class Games(OwnsArrays):
         if isinstance(source, Drawn):
             self._demand.check(source, self.every_slot)
         self.started, self._time_limit = False, time_limit
-        self._upcoming = np.zeros(
-            (size, 2 * (_FIXED_MARKET_BLOCK if isinstance(source, Market) else _PRIOR_BLOCK))
+        block = (
+            _CONTEXT_BLOCK
+            if self.features
+            else _FIXED_MARKET_BLOCK
+            if isinstance(source, Market)
+            else _PRIOR_BLOCK
         )
+        self._upcoming = np.zeros((size, 2 * block))
         self._streams, self._market_keys = np.zeros(size, rules.STREAM), np.zeros(size, np.uint64)
 
     def keep_ledgers(self) -> None:

@@ -132,8 +132,8 @@ def _weigh_suspects(hunt: Record, marks: Array) -> None:
 def _weigh_sizes(hunt: Record, mark: Record, prior: float, surprise: float) -> float:
     odds = 0.0
     for size in _SIZES:
-        log_evidence, mass = jumps.weigh_size(mark, size)
-        chance = prior * 0.1 / size * math.exp(log_evidence - surprise)
+        evidence, mass = jumps.weigh_size(mark, size, surprise)
+        chance = prior * 0.1 / size * evidence
         promise = chance * max(_gain(mark, mass) - hunt.best_gain, 0.0) * size * size / _loss(hunt, mark)
         odds, mark.promise, hunt.sizes = odds + chance, mark.promise + promise, hunt.sizes + promise * size
     return odds

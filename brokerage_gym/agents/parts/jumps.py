@@ -165,8 +165,11 @@ def filter_both_ways(own: Marks) -> None:
 
 
 @inlined
-def weigh_size(mark: Record, size: float) -> tuple[float, float]:
-    """The log odds that the cell gives an atom of about this mass, against none, and its likely mass."""
-    jump, variance, doubt = mark.jump, mark.variance, size * size / 9.0
-    fit = max(jump, 0.0) ** 2 / variance - (jump - size) ** 2 / (variance + doubt)
-    return 0.5 * (fit - math.log1p(doubt / variance)), size + (jump - size) * doubt / (variance + doubt)
+def weigh_size(mark: Record, size: float, less: float) -> tuple[float, float]:
+    """The odds that the cell gives an atom of about this mass, divided by exp(less), and its likely mass."""
+    jump, doubt = mark.jump, size * size / 9.0
+    precision = 1.0 / (mark.variance + doubt)
+    fit = 0.5 * (max(jump, 0.0) ** 2 / mark.variance - (jump - size) ** 2 * precision)
+    return math.exp(fit - less) * math.sqrt(mark.variance * precision), size + (
+        jump - size
+    ) * doubt * precision
