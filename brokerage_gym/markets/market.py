@@ -72,9 +72,10 @@ class Market(Packed):
         masses = heights * _widths("edges", knots)
         if abs(masses.sum() - 1) > checks.SUM_TOLERANCE:
             raise InputError(f"densities must integrate to 1, not {masses.sum():.9g}")
-        before, after = [0.0] * int(knots[0] > 0), [1.0] * int(knots[-1] < 1)
-        knots = np.concatenate([before, knots, after])
-        masses = np.concatenate([before, masses, [0.0] * len(after)])
+        if knots[0] > 0 or knots[-1] < 1:
+            before, after = [0.0] * int(knots[0] > 0), [1.0] * int(knots[-1] < 1)
+            knots = np.concatenate([before, knots, after])
+            masses = np.concatenate([before, masses, [0.0] * len(after)])
         return cls(layout.tabulate(knots, np.zeros(len(knots)), masses))
 
     @classmethod

@@ -32,9 +32,11 @@ class Demand(NamedTuple):
             )
 
     def check(self, drawn: Drawn, slots: Integers | int) -> None:
-        self.check_features(features_of(drawn))
         if isinstance(drawn, Schedule):
+            self.check_features(drawn.features)
             drawn.check_horizon(int(self.horizons[slots].max(initial=0)))
+        elif self.features:
+            self.check_features(0)
 
 
 class MarketTables(OwnsArrays, ABC):
@@ -76,7 +78,7 @@ def tables_for(source: Source, size: int) -> MarketTables:
 
 
 def draw_market(source: Source, key: np.uint64) -> Drawn:
-    if isinstance(source, Drawn):
+    if not callable(source):
         return source
     if prior := _compiled(source):
         return prior.market(key)
