@@ -115,7 +115,9 @@ def lopsided(rng: Generator) -> Market:
     share = between(rng, 0.6, 0.75)
     crowd = _dome(between(rng, 0.2, 0.4), between(rng, 0.1, 0.18))
     group = _dome(between(rng, 0.75, 0.9), between(rng, 0.1, 0.2))
-    return histogram(either_way(rng, share * crowd + (1 - share) * group + 0.1 / len(_CENTRES)))
+    heights, width = share * crowd + (1 - share) * group + 0.1 / len(_CENTRES), between(rng, 0.4, 0.7)
+    # On part of the range, or else the constant 1/2 would be nearly the best price.
+    return histogram(either_way(rng, heights), between(rng, 0, 1 - width) + width * _EDGES)
 
 
 TEST_PRIORS: dict[str, Callable[[Generator], Market]] = {

@@ -106,7 +106,9 @@ def draw_log_curves(axes: Axes, results: list[Result], styles: Styles, with_boun
     draw_curves(axes, positive, styles, with_bounds)
     if positive:
         logarithmic(axes)
-        axes.set_ylim(bottom=max(min(result.mean for result in positive) / 100, 1e-9))
+        axes.set_ylim(
+            bottom=max(min(result.mean for result in positive) / (100 if with_bounds else 20), 1e-9)
+        )
 
 
 def add_legend(axes: Axes, results: list[Result], styles: Styles, with_bounds: bool) -> None:
