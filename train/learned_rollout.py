@@ -75,7 +75,9 @@ def _play(
         for played in range(horizon):
             price = learned.choose(state, untold_turn(played, horizon, table[:0], parameters))
             if state.look.began == played:
-                out.looks[slot, number], out.features[slot, number] = state.look, state.features
+                out.looks[slot, number] = state.look
+                for place, feature in enumerate(state.features):
+                    out.features[slot, number, place] = feature
                 miss, rounds = state.look.centre - summary(table).mean, min(state.look.ends, horizon) - played
                 # Outside a narrow market regret is flat. A parabola through it still points to the mean.
                 reach = np.copysign(max(abs(miss), 0.02 * summary(table).optimal_gain), miss)

@@ -38,16 +38,18 @@ def test_it_finds_round_prices_in_the_markets_own_units():
     assert with_range.conditions == "told the range"
 
 
-def test_it_chooses_the_better_of_two_atoms():
-    for tilt in (-0.06, 0.06):
-        market = Market.four_atoms(tilt)
-        assert last_price(market, 30_000, 0) == market.optimal_price
+@pytest.mark.parametrize(("tilt", "worse"), [(-0.06, 1 / 3), (0.06, 2 / 3)])
+def test_most_runs_choose_the_better_of_two_atoms(tilt, worse):
+    market = Market.four_atoms(tilt)
+    regrets = bg.evaluate("zooming", market=market, horizon=10**5, runs=32).regret
+    assert np.median(regrets) < 0.25 * 10**5 * (market.optimal_gain - market.expected_gain(worse))
 
 
-def test_its_regret_is_sublinear_with_atoms_and_near_adaptives_without():
-    short, long = (
-        bg.evaluate("zooming", market="needle", horizon=rounds, runs=8).mean for rounds in (10**4, 10**5)
-    )
-    assert long < 3.5 * short
+def test_no_run_settles_on_the_price_next_to_the_needle():
+    # Missing the needle costs about 10,000.
+    assert bg.evaluate("zooming", market="needle", horizon=10**5, runs=192).regret.max() < 5000
+
+
+def test_its_regret_is_near_adaptives_without_atoms():
     ours, rival = (bg.evaluate(name, horizon=10_000) for name in ("zooming", "adaptive"))
     assert ours.ratio_to(rival).value < 1.2

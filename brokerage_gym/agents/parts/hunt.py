@@ -33,7 +33,7 @@ _CROWDING = 2.5  # the weight of the fitted density in that unit, beside an even
 _ODDS_AFTER_ONE = 150.0  # A market that has one atom has more.
 _LEAST_LOSS = 0.005  # of the mean's gain: a round here is a round less elsewhere
 _SURE = 0.95
-_CONFIRMATION = 4.0  # bits on each side of an atom, times the square of its mass
+_CONFIRMATION = 1.2
 
 
 @subroutine
@@ -69,7 +69,8 @@ def _appraise(hunt: Record, mark: Record) -> None:
 
 @inlined
 def _is_confirmed(mark: Record, above: Record) -> bool:
-    return bool(min(mark.bits, above.bits) * mark.jump**2 > _CONFIRMATION)
+    """The bar rises as the atom is used, so that an unlucky run of bits cannot settle the matter for good."""
+    return bool(min(mark.bits, above.bits) * mark.jump**2 > _CONFIRMATION * math.log(20.0 + mark.bits))
 
 
 @inlined
