@@ -24,7 +24,7 @@ from brokerage_gym.agents.zooming import Zooming
 from brokerage_gym.basics.checks import InputError, call_checked, one_of
 from brokerage_gym.game.feedback import FEEDBACK_MODELS, agreed_feedback
 
-_YARDSTICKS: dict[str, Callable[..., Agent]] = {
+YARDSTICKS: dict[str, Callable[..., Agent]] = {
     "oracle": Oracle,
     "constant": ConstantPrice,
     "random": RandomPrice,
@@ -39,7 +39,7 @@ BUILT_IN: dict[str, dict[str, Callable[..., Agent]]] = {
         "ridge": Ridge,
         "learned": partial(LearnedPolicy.shipped, "full"),
         "ppo": partial(TrainedPolicy.shipped, "full"),
-        **_YARDSTICKS,
+        **YARDSTICKS,
     },
     "twobit": {
         "etc": ExploreThenCommit,
@@ -53,11 +53,11 @@ BUILT_IN: dict[str, dict[str, Callable[..., Agent]]] = {
         "contextual": Contextual,
         "learned": partial(LearnedPolicy.shipped, "twobit"),
         "ppo": partial(TrainedPolicy.shipped, "twobit"),
-        **_YARDSTICKS,
+        **YARDSTICKS,
     },
 }
 AGENT_NAMES = tuple(
-    sorted({**BUILT_IN["full"], **BUILT_IN["twobit"]}, key=["learned", "ppo", *_YARDSTICKS].__contains__)
+    sorted({**BUILT_IN["full"], **BUILT_IN["twobit"]}, key=["learned", "ppo", *YARDSTICKS].__contains__)
 )
 
 

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
+from brokerage_gym.agents.catalogue import YARDSTICKS
 from brokerage_gym.markets import Schedule
 from brokerage_gym.markets.specs import Source
 from brokerage_gym.markets.tables import example_of
 
-_YARDSTICKS = ("oracle", "constant", "random")
 _DRIFTING_MEDIAN = "median(least_step=auto)"
 
 
@@ -35,7 +35,7 @@ LINEUPS = {
             "median",
             "learned",
             "ppo",
-            *_YARDSTICKS,
+            *YARDSTICKS,
         ),
         {"full": ("ftmtrho",), "twobit": ("etc", "etc-blind")},
     ),
@@ -48,12 +48,12 @@ LINEUPS = {
             _DRIFTING_MEDIAN,
             "adaptive",
             "tracking",
-            *_YARDSTICKS,
+            *YARDSTICKS,
         ),
         {"full": ("ftm", "discounted"), "twobit": ("etc-restart", "median", _DRIFTING_MEDIAN)},
     ),
     "contextual": Lineup(
-        ("ftm", "ridge", "scouting-ridge", "median", "adaptive", "contextual", *_YARDSTICKS),
+        ("ftm", "ridge", "scouting-ridge", "median", "adaptive", "contextual", *YARDSTICKS),
         {"full": ("ftm", "ridge"), "twobit": ("scouting-ridge", "median")},
     ),
 }

@@ -31,9 +31,9 @@ def run(arguments: Namespace) -> int:
     agents = None if arguments.agents is None else split_specs(arguments.agents)
     options = Options(arguments.feedback, arguments.env_id, arguments.observation, arguments.deterministic)
     # Workers take a second to start, which only sharing the first compilation repays.
-    jobs = min(cpu_count(), 4) if agents is None and is_first_use else 1
+    default_jobs = min(cpu_count(), 4) if agents is None and is_first_use else 1
+    jobs = default_jobs if arguments.jobs is None else arguments.jobs
     with progress_bar("Playing") as progress:
-        jobs = jobs if arguments.jobs is None else arguments.jobs
         sweep, out = compare(agents, trial, arguments.out, options, jobs, progress)
     if sweep.results:
         print(f"Market {label}: {description}\n")

@@ -30,7 +30,6 @@ _MARK = record(
     left=float,
     left_variance=float,
     right=float,
-    right_variance=float,
     jump=float,  # how far S falls in it beyond what the density explains
     variance=float,
     beside=float,  # ρ less the mean's, halfway up that jump
