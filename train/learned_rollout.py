@@ -17,7 +17,7 @@ from brokerage_gym.agents.learned import FEATURES, KNOTS, LOOK, balance, knot_be
 from brokerage_gym.basics.arrays import Array, Floats, Floats32, Record
 from brokerage_gym.basics.jit import row_of
 from brokerage_gym.game.games import Games
-from brokerage_gym.game.rules import feedback, play_round, table_of
+from brokerage_gym.game.rules import last_feedback, play_round, table_of
 from brokerage_gym.markets.table import cdf_parts, expected_gain, locate, summary
 
 Compiler = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -89,7 +89,7 @@ def _play(
                 number += 1
             play_round(game, ledgers[slot], tables, price)
             turn = untold_turn(played + 1, horizon, table[:0], parameters)
-            learned.learn(state, turn, Seen(game.price, *feedback(game)))
+            learned.learn(state, turn, Seen(game.price, *last_feedback(game)))
 
 
 @kernel

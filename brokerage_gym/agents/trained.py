@@ -14,7 +14,7 @@ from brokerage_gym.agents.guidance import COMMON_FEATURES, ERROR_SHIFT, GUIDANCE
 from brokerage_gym.agents.parts.network import Network, forward, new_scratch, open_policy, pack_network
 from brokerage_gym.basics.arrays import Floats32
 from brokerage_gym.basics.checks import one_of, optional_flag
-from brokerage_gym.basics.jit import inlined, record_at, variant
+from brokerage_gym.basics.jit import inlined, record_at
 from brokerage_gym.basics.streams import normal
 
 GUIDED_FORMAT = 1
@@ -55,7 +55,7 @@ def _offset_policy(feedback: str) -> Algorithm:
     def learn(state: State, turn: Turn, seen: Seen) -> None:
         learn_summary(state.summary, turn, seen)
 
-    return Algorithm(name, *(inlined(variant(name)(kernel)) for kernel in (start, choose, learn)))  # type: ignore[arg-type]
+    return Algorithm(name, inlined(start), inlined(choose), inlined(learn))
 
 
 class TrainedPolicy(CompiledAgent):

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from brokerage_gym.agents.algorithm import Algorithm, Seen, Turn
 from brokerage_gym.agents.compiled import CompiledAgent
 from brokerage_gym.basics.checks import real_number
-from brokerage_gym.basics.jit import inlined, variant
+from brokerage_gym.basics.jit import inlined
 from brokerage_gym.basics.streams import uniform
 
 
@@ -15,12 +15,17 @@ class Constant(NamedTuple):
 
 
 @inlined
-def _ignore(state: Any, turn: Turn, seen: Seen | None = None) -> None:
+def _start(state: Any, turn: Turn) -> None:
+    pass
+
+
+@inlined
+def _learn(state: Any, turn: Turn, seen: Seen) -> None:
     pass
 
 
 def _posting(name: str, choose: Callable[[Any, Turn], float]) -> Algorithm:
-    return Algorithm(name, _ignore, inlined(variant(name)(choose)), _ignore)
+    return Algorithm(name, _start, inlined(choose), _learn)
 
 
 class ConstantPrice(CompiledAgent):

@@ -6,8 +6,9 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import cgutils, types
-from numba.extending import intrinsic, register_jitable
+from numba.extending import intrinsic
 
+from brokerage_gym.basics.compiler import Pipeline, link_into_kernels
 from brokerage_gym.basics.kernel_cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -18,19 +19,21 @@ _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 def compiled(function: Function) -> Function:
     """A kernel that Python calls. It is compiled at first use and cached on disk."""
-    kernel = numba.njit(**_OPTIONS)(function)
+    kernel = numba.njit(pipeline_class=Pipeline, **_OPTIONS)(function)
     kernel._cache = KernelCache(f"{function.__module__}.{function.__qualname__}")
     return cast(Function, kernel)
 
 
 def subroutine(function: Function) -> Function:
     """A kernel that only other kernels call."""
-    return cast(Function, register_jitable(**_OPTIONS)(function))
+    link_into_kernels(function, **_OPTIONS)
+    return function
 
 
 def inlined(function: Function) -> Function:
     """A short subroutine of a hot loop."""
-    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+    link_into_kernels(function, forceinline=True, **_OPTIONS)
+    return function
 
 
 def pasted(function: Function) -> Function:
@@ -40,7 +43,8 @@ def pasted(function: Function) -> Function:
 
 def vectorised(function: Function) -> Function:
     """A subroutine whose sums may be reordered, so that they use SIMD instructions."""
-    return cast(Function, register_jitable(fastmath={"reassoc", "contract", "nsz"}, **_OPTIONS)(function))
+    link_into_kernels(function, fastmath={"reassoc", "contract", "nsz"}, **_OPTIONS)
+    return function
 
 
 def variant(name: str) -> Callable[[Function], Function]:

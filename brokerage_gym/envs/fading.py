@@ -13,7 +13,7 @@ import numpy as np
 from brokerage_gym.agents.algorithm import Extent, Seen, Summary, Turn
 from brokerage_gym.agents.parts.clock import bounded, describe_clock
 from brokerage_gym.basics.arrays import Array, Floats32, Record, record
-from brokerage_gym.basics.jit import inlined, record_at, variant
+from brokerage_gym.basics.jit import inlined, record_at
 
 _SUMS = record(count=float, level=float, other=float, squares=float, products=float)
 _CONTEXT_SUMS = record(entry=float, by_level=float, by_other=float)
@@ -104,9 +104,7 @@ def _summary(name: str, memories: tuple[float, ...], sees_bits: bool, sees_conte
         **dict.fromkeys(_HEAD.names or (), np.float32),
         memories=(record(**dict.fromkeys(columns, np.float32)), len(memories)),
     )
-    return Summary(
-        name, features, new_state, _start, inlined(variant(name)(describe)), inlined(variant(name)(learn))
-    )
+    return Summary(name, features, new_state, _start, inlined(describe), inlined(learn))
 
 
 _SEES_BITS = {"full": False, "twobit": True}

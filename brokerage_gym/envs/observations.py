@@ -80,7 +80,7 @@ def _updater(kind: str, feedback: str) -> Any:
                     last = untold_turn(
                         game.played, game.horizon, rules.context_of(game, tables, game.played - 1), ()
                     )
-                    learn(state, last, Seen(game.price, *rules.feedback(game)))
+                    learn(state, last, Seen(game.price, *rules.last_feedback(game)))
                 else:
                     start(state, turn)
                 describe(state, turn, features[slot])

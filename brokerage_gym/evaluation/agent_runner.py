@@ -11,7 +11,7 @@ from brokerage_gym.agents.algorithm import Algorithm, Extent, Seen, allocate, tu
 from brokerage_gym.agents.batch import PLAYER
 from brokerage_gym.agents.compiled import CompiledAgent
 from brokerage_gym.agents.episode import Episode
-from brokerage_gym.basics.arrays import Array, Floats, Integers
+from brokerage_gym.basics.arrays import Array, Floats, Integers, record
 from brokerage_gym.basics.jit import compiled, row_of, specialised, variant
 from brokerage_gym.basics.randomness import parts_of, reseed_generators, seed_globals
 from brokerage_gym.game.feedback import OBSERVATION_SIZE
@@ -20,21 +20,32 @@ from brokerage_gym.game.rules import (
     GAME,
     LEDGER,
     best_price,
-    context_of,
+    draw_traders,
     feedback,
+    last_feedback,
     locate_round,
-    play_at,
     play_round,
+    post_price,
     write_context,
 )
 from brokerage_gym.game.seats import Seat
 from brokerage_gym.loading.entrants import Player
+from brokerage_gym.markets.table import on_price_grid
 
 Progress = Callable[[int], None]
 """Is told how many more rounds have been played."""
 
-# Python sees Ctrl-C and shows progress only between kernel calls.
-_ROUNDS_PER_CALL = 2**21
+_ROUND = record(
+    slot=np.uint32,
+    played=np.int32,  # before this one
+    table=np.uint64,
+    shift=float,
+    context=np.uint64,
+    first=float,
+    second=float,
+    price=float,
+)
+_BLOCK = 2**13  # rounds, which fit in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -69,59 +80,89 @@ def play_agent(player: Player, runs: Runs) -> None:
             )
 
 
-@functools.cache
-def _compiled_runner(algorithm: Algorithm) -> Any:
-    name, start, choose, learn = algorithm
-
-    @compiled
-    @variant(name)
-    def play(
-        games: Array, ledgers: Array, tables: Floats, curves: Floats, rounds: Integers, agent: Any, slot: int
-    ) -> tuple[int, int]:
-        """Play run after run from `slot` for a while. Return the slot reached and the rounds played."""
-        (states, players, parameters), budget = agent, _ROUNDS_PER_CALL
-        state = row_of(states, 0)
-        while slot < len(games):
-            game, ledger, player = games[slot], ledgers[slot], players[slot]
-            features = len(context_of(game, tables, 0))
-            if not game.played:
-                start(state, turn_of(player, 0, context_of(game, tables, 0), parameters))
-            follows_market = game.moves and not np.isnan(player.best_price)
-            for mark in range(len(rounds)):
-                due = rounds[mark] - game.played
-                for _ in range(min(due, budget)):
-                    place = locate_round(game, tables, game.played)
-                    context = tables[place.context :][:features]
-                    if follows_market:
-                        player.best_price = best_price(tables[place.table :], place.shift)
-                    price = choose(state, turn_of(player, game.played, context, parameters))
-                    play_at(game, ledger, tables, place, price)
-                    learn(
-                        state,
-                        turn_of(player, game.played, context, parameters),
-                        Seen(game.price, *feedback(game)),
-                    )
-                if due > budget:
-                    return slot, _ROUNDS_PER_CALL
-                if due > 0:
-                    budget -= due
-                    curves[slot, mark] = ledger.cumulative_regret
-            slot += 1
-        return slot, _ROUNDS_PER_CALL - budget
-
-    return play
-
-
 def _play_compiled(agent: CompiledAgent, runs: Runs, slots: range) -> None:
+    """Block by block: draw the traders, let the agent price them in turn, and then count its regret.
+
+    So the game is compiled once, and not again inside each algorithm.
+    """
     games, own, horizon = runs.games, slice(slots.start, slots.stop), runs.rounds.item(-1)
     players = np.zeros(len(slots), PLAYER)
     players["horizon"], players["seed"] = horizon, np.arange(slots.start, slots.stop) + runs.agent_seed
     agent.tell(players, games, slots)
-    arguments = games.records[own], games.ledgers[own], games.tables.values, runs.curves[own], runs.rounds
-    state, slot = allocate(agent.new_state, 1, Extent(horizon, games.features), type(agent).__name__), 0
-    while slot < len(slots):
-        slot, played = _compiled_runner(agent.algorithm)(*arguments, (state, players, agent.parameters), slot)
-        runs.progress(played)
+    records, ledgers, curves, tables = (
+        games.records[own],
+        games.ledgers[own],
+        runs.curves[own],
+        games.tables.values,
+    )
+    state = allocate(agent.new_state, 1, Extent(horizon, games.features), type(agent).__name__)
+    price_rounds, parameters = _pricer(agent.algorithm), agent.parameters
+    total, mark = len(slots) * horizon, 0
+    block = np.empty(min(_BLOCK, total), _ROUND)
+    for first in range(0, total, _BLOCK):
+        rounds = block[: total - first]
+        _draw_rounds(records, tables, first, rounds)
+        price_rounds(state, parameters, players, games.reveals, tables, games.features, rounds)
+        mark = _settle_rounds(records, ledgers, tables, rounds, runs.rounds, mark, curves)
+        runs.progress(len(rounds))
+
+
+@compiled
+def _draw_rounds(games: Array, tables: Floats, first: int, rounds: Array) -> None:
+    """The runs follow one another, and `first` counts the rounds of them all."""
+    slot, played = divmod(first, games[0].horizon)
+    for own in rounds:
+        place = locate_round(games[slot], tables, played)
+        own.slot, own.played = slot, played
+        own.table, own.shift, own.context = place
+        own.first, own.second = draw_traders(games[slot], tables, place, played)
+        slot, played = (slot, played + 1) if played + 1 < games[slot].horizon else (slot + 1, 0)
+
+
+@functools.cache
+def _pricer(algorithm: Algorithm) -> Any:
+    name, start, choose, learn = algorithm
+
+    @compiled
+    @variant(name)
+    def price_rounds(
+        states: Any,
+        parameters: Any,
+        players: Array,
+        reveals: int,
+        tables: Floats,
+        features: int,
+        rounds: Array,
+    ) -> None:
+        state = row_of(states, 0)
+        for own in rounds:
+            player, context = players[own.slot], tables[own.context :][:features]
+            if not np.isnan(player.best_price):
+                player.best_price = best_price(tables[own.table :], own.shift)
+            turn = turn_of(player, own.played, context, parameters)
+            if not own.played:
+                start(state, turn)
+            own.price = choose(state, turn)
+            price = on_price_grid(own.price)
+            seen = Seen(price, *feedback(reveals, price, own.first, own.second))
+            learn(state, turn_of(player, own.played + 1, context, parameters), seen)
+
+    return price_rounds
+
+
+@compiled
+def _settle_rounds(
+    games: Array, ledgers: Array, tables: Floats, rounds: Array, marks: Integers, mark: int, curves: Floats
+) -> int:
+    """Post the prices, and note the regret after each of `marks` rounds. Return the mark that is next."""
+    for own in rounds:
+        game, ledger = games[own.slot], ledgers[own.slot]
+        game.first, game.second = own.first, own.second
+        post_price(game, ledger, tables[own.table :], own.shift, own.price)
+        if game.played == marks[mark]:
+            curves[own.slot, mark] = ledger.cumulative_regret
+            mark = (mark + 1) % len(marks)
+    return mark
 
 
 @compiled
@@ -130,7 +171,7 @@ def _answer(
 ) -> tuple[float, float, float, float]:
     gain = play_round(games[0], ledgers[0], tables, price)
     write_context(games[0], tables, context)
-    first, second = feedback(games[0])
+    first, second = last_feedback(games[0])
     return first, second, games[0].price, gain
 
 

@@ -35,7 +35,7 @@ class Games(OwnsArrays):
         self.records, self.ledgers = np.zeros(size, rules.GAME), np.zeros(size, rules.LEDGER)
         self.records["horizon"] = _horizons(horizon, size)
         self.records["last_round"] = np.minimum(self.records["horizon"], time_limit)
-        self.records["reveals"] = FEEDBACK_MODELS[feedback].reveals
+        self.records["reveals"] = self.reveals = FEEDBACK_MODELS[feedback].reveals
         self.records["reward"] = rules.REWARDS.index(one_of("reward", reward, rules.REWARDS))
         self.records["keeps_ledger"] = reward != "gain"
         self.tables = tables_for(source := resolve_market(market), size)

@@ -92,10 +92,15 @@ def gain_from_trade(price: float, first: float, second: float) -> float:
 
 
 @inlined
-def feedback(game: Record) -> tuple[float, float]:
-    if game.reveals == ACCEPTANCES:
-        return 1.0 * (game.price <= game.first), 1.0 * (game.price <= game.second)
-    return (game.first, game.second) if game.reveals == VALUATIONS else (np.nan, np.nan)
+def feedback(reveals: int, price: float, first: float, second: float) -> tuple[float, float]:
+    if reveals == ACCEPTANCES:
+        return 1.0 * (price <= first), 1.0 * (price <= second)
+    return (first, second) if reveals == VALUATIONS else (np.nan, np.nan)
+
+
+@inlined
+def last_feedback(game: Record) -> tuple[float, float]:
+    return feedback(game.reveals, game.price, game.first, game.second)
 
 
 @inlined
@@ -120,19 +125,19 @@ def post_price(game: Record, ledger: Record, table: Floats, shift: float, price:
 
 
 @inlined
-def play_round(game: Record, ledger: Record, tables: Floats, price: float) -> float:
-    return play_at(game, ledger, tables, locate_round(game, tables, game.played), price)
+def draw_traders(game: Record, tables: Floats, place: Place, played: int) -> tuple[float, float]:
+    table = tables[place.table :]
+    first, second = uniform(game.key, 2 * played), uniform(game.key, 2 * played + 1)
+    return _shifted(draw_valuation(table, first), place.shift), _shifted(
+        draw_valuation(table, second), place.shift
+    )
 
 
 @inlined
-def play_at(game: Record, ledger: Record, tables: Floats, place: Place, price: float) -> float:
-    table, shift, position = tables[place.table :], place.shift, 2 * game.played
-    first, second = uniform(game.key, position), uniform(game.key, position + 1)
-    game.first, game.second = (
-        _shifted(draw_valuation(table, first), shift),
-        _shifted(draw_valuation(table, second), shift),
-    )
-    return post_price(game, ledger, table, shift, price)
+def play_round(game: Record, ledger: Record, tables: Floats, price: float) -> float:
+    place = locate_round(game, tables, game.played)
+    game.first, game.second = draw_traders(game, tables, place, game.played)
+    return post_price(game, ledger, tables[place.table :], place.shift, price)
 
 
 @inlined
@@ -161,7 +166,7 @@ def _draw_ahead(game: Record, tables: Floats, valuations: Floats) -> None:
 @inlined
 def _write_observation(game: Record, row: Floats) -> None:
     observation = record_at(row, 0, OBSERVATION)
-    observation.first, observation.second = feedback(game) if game.played else (0.0, 0.0)
+    observation.first, observation.second = last_feedback(game) if game.played else (0.0, 0.0)
     observation.price, observation.progress = game.price, game.played / game.horizon
 
 

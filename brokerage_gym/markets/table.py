@@ -231,7 +231,7 @@ def _fill_alias(table: Floats, knots: Floats, atoms: Floats, masses: Floats, tot
         column.alias.stretch /= max(1.0 - column.threshold, 1e-300)
 
 
-@compiled
+@subroutine
 def fill_table(table: Floats, knots: Floats, atoms: Floats, masses: Floats) -> None:
     """Tabulate the market with weight `atoms[i]` on knot i and `masses[i]` between it and the next."""
     total, pieces = 0.0, 0
@@ -245,9 +245,12 @@ def fill_table(table: Floats, knots: Floats, atoms: Floats, masses: Floats) -> N
     _fill_alias(table, knots, atoms, masses, total)
 
 
+_fill_table = compiled(fill_table)
+
+
 def tabulate(knots: Floats, atoms: Floats, masses: Floats) -> Floats:
     table = np.empty(table_size(len(knots), int(np.count_nonzero(atoms) + np.count_nonzero(masses))))
-    fill_table(table, knots, atoms, masses)
+    _fill_table(table, knots, atoms, masses)
     return table
 
 

@@ -134,7 +134,7 @@ def spread(curve: Curve) -> float:
 
 
 @inlined
-def leverage(curve: Curve, cell: int, stiffness: float = 8.0) -> float:
+def leverage(curve: Curve, cell: int, stiffness: float) -> float:
     """S can bend between knots too. `stiffness` is 8 for the cell's middle, and 12 for its mean."""
     low, high = ends(curve, cell)
     return float(
