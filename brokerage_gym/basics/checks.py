@@ -69,16 +69,17 @@ def real_array(name: str, values: object) -> Floats:
 
 def real_vector(name: str, values: object, low: float = -math.inf, high: float = math.inf) -> Floats:
     """`values` as a non-empty vector of finite numbers in [low, high]."""
-    if isinstance(values, np.ndarray | range | list):
+    if isinstance(values, (np.ndarray, range, list)):
         size = values.size if isinstance(values, np.ndarray) else len(values)
         if size > MAX_MARKET_SIZE:
             raise InputError(f"{name} has {size:,} entries; the limit is {MAX_MARKET_SIZE:,}")
     vector = real_array(name, values)
     if vector.ndim != 1 or vector.size == 0:
         raise InputError(f"{name} must be a flat, non-empty list of numbers, not of shape {vector.shape}")
-    valid = np.isfinite(vector) & (vector >= low) & (vector <= high)
-    if not valid.all():
-        index = int(valid.argmin())
+    # These find a NaN too, and on a short vector take a fraction of the time of min() and max().
+    least, most = vector.item(vector.argmin()), vector.item(vector.argmax())
+    if not (low <= least > -math.inf and high >= most < math.inf):
+        index = int(np.argmin(np.isfinite(vector) & (vector >= low) & (vector <= high)))
         real_number(f"{name}[{index}]", vector.item(index), low, high)
     return vector
 

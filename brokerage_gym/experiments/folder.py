@@ -6,6 +6,7 @@ import importlib.metadata
 import json
 import os
 import platform
+import re
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -105,13 +106,19 @@ def _previous_manifest(folder: Path, ours: dict[str, Any]) -> dict[str, Any] | N
     previous = _read_manifest(folder)
     theirs = {"command": previous["command"], **previous["settings"]}
     for name, value in {"command": ours["command"], **ours["settings"]}.items():
-        gains_tracks = name == "track" and set(theirs.get(name, ())) <= set(value)
-        if theirs.get(name) != value and not gains_tracks:
+        if theirs.get(name) != value and not _may_change(name, value, previous):
             raise InputError(
                 f"{folder} holds results with {name} {theirs.get(name)!r}, not {value!r}. "
                 "Choose another --out, or delete that folder"
             )
     return previous
+
+
+def _may_change(setting: str, value: Any, previous: dict[str, Any]) -> bool:
+    if setting == "market_digest" and previous["format"] == 1:
+        # The tables of Beta markets were rounded differently then. The name tells them apart.
+        return bool(re.search(r'^beta:|"beta"', previous["settings"]["market"]))
+    return setting == "track" and set(previous["settings"].get(setting, ())) <= set(value)
 
 
 def settings_of(path: str | os.PathLike[str] | None) -> dict[str, Any]:

@@ -1,18 +1,20 @@
-"""Knots for a continuous SciPy distribution."""
+"""Knots for a continuous distribution."""
 
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from brokerage_gym.basics.arrays import Floats
-from brokerage_gym.basics.checks import InputError
+from brokerage_gym.basics.arrays import Array, Floats, record
+from brokerage_gym.basics.checks import InputError, real_array
+from brokerage_gym.basics.jit import compiled
 
 # An error e in the CDF moves ρ by at most about 4e.
 _CDF_TOLERANCE = 2e-7
 _MAX_KNOTS = 10**6
-_EVEN = np.linspace(0, 1, 65)
-_CHECKED_FRACTIONS = np.array([[0.25], [0.5], [0.75]])
+EVEN = np.linspace(0, 1, 65)
+_QUARTERS = (0.25, 0.5, 0.75)
+_KNOT = record(price=float, height=float, opens_cell=bool)  # An open cell has yet to be checked.
 
 
 def fit_knots(frozen: Any) -> tuple[Floats, Floats, bool]:
@@ -34,42 +36,65 @@ def fit_knots(frozen: Any) -> tuple[Floats, Floats, bool]:
     if not total > 0.0:
         raise InputError("the distribution has no mass on [0, 1]")
 
-    knots = _sorted_knots(np.concatenate([_EVEN, frozen.ppf(_EVEN), frozen.support()]))
+    knots = first_knots(np.append(frozen.ppf(EVEN), frozen.support()))
     with np.errstate(all="ignore"):
         unbounded = bool(np.isinf(frozen.pdf(knots)).any())
-    return *_refine(rising, knots, total), unbounded
+    return *refine(
+        lambda points: real_array("the CDF", rising(points)), knots, rising(knots), total
+    ), unbounded
 
 
-def fit_beta(a: float, b: float) -> tuple[Floats, Floats, bool]:
-    """`fit_knots` of a Beta distribution, without freezing it or checking its arguments at each call."""
-    from scipy import special, stats
-
-    landmarks = np.append(_EVEN, stats.beta.ppf(_EVEN, a, b))
-    return *_refine(lambda points: special.betainc(a, b, points), _sorted_knots(landmarks), 1.0), min(
-        a, b
-    ) < 1
+def first_knots(landmarks: Floats) -> Floats:
+    return np.unique(np.append(EVEN, landmarks[(landmarks > 0.0) & (landmarks < 1.0)]))
 
 
-def _sorted_knots(landmarks: Floats) -> Floats:
-    return np.unique(np.clip(landmarks[~np.isnan(landmarks)], 0.0, 1.0))
+def refine(
+    rising: Callable[[Floats], Floats], knots: Floats, heights: Floats, total: float
+) -> tuple[Floats, Floats]:
+    """Halve each cell until the CDF is straight enough at its quarters. Return the knots and their masses.
 
-
-def _refine(rising: Callable[[Floats], Floats], knots: Floats, total: float) -> tuple[Floats, Floats]:
-    """Halve each cell until the CDF is straight enough at its quarters. A quarter is the next middle."""
-    found, low, high, heights = [knots], knots[:-1], knots[1:], rising(knots)
-    at_low, at_middle, at_high = heights[:-1], rising((low + high) / 2), heights[1:]
-    while low.size:
-        middle, (at_first, at_third) = (low + high) / 2, rising(low + (high - low) * _CHECKED_FRACTIONS[::2])
-        chord = at_low * (1 - _CHECKED_FRACTIONS) + at_high * _CHECKED_FRACTIONS
-        error = np.abs([at_first, at_middle, at_third] - chord).max(axis=0) / total
-        # No price lies between 0 and the least float32.
-        split = (error > _CDF_TOLERANCE) & (low < middle) & (middle < high) & (high > 1e-45)
-        found.append(middle[split])
-        if sum(map(len, found)) > _MAX_KNOTS:
+    `rising` is the CDF times `total`, plus any constant, and `heights` is what it gives at `knots`.
+    """
+    curve, cells = np.zeros(len(knots), _KNOT), len(knots) - 1
+    curve["price"], curve["height"], curve["opens_cell"][:-1] = knots, heights, True
+    while cells:
+        _find_quarters(curve, quarters := np.empty(3 * cells))
+        finer = np.empty(len(curve) + cells, _KNOT)
+        halved = _halve_bent(curve, rising(quarters), total, finer)
+        curve, cells = finer[: len(curve) + halved], 2 * halved
+        if len(curve) > _MAX_KNOTS:
             raise InputError(f"the distribution's CDF is too rough to follow with {_MAX_KNOTS:,} knots")
-        halves = np.array(
-            [[low, middle], [middle, high], [at_low, at_middle], [at_first, at_third], [at_middle, at_high]]
-        )
-        low, high, at_low, at_middle, at_high = halves[:, :, split].reshape(5, -1)
-    knots = np.unique(np.concatenate(found))
-    return knots, np.diff(np.maximum.accumulate(rising(knots))) / total
+    return curve["price"], np.diff(np.maximum.accumulate(curve["height"])) / total
+
+
+@compiled
+def _find_quarters(curve: Array, quarters: Floats) -> None:
+    found = 0
+    for at, low in enumerate(curve):
+        if low.opens_cell:
+            for along in _QUARTERS:
+                quarters[found] = low.price + (curve[at + 1].price - low.price) * along
+                found += 1
+
+
+@compiled
+def _halve_bent(curve: Array, at_quarters: Floats, total: float, finer: Array) -> int:
+    """Copy `curve` to `finer`, with a knot in the middle of each open cell that is bent. Return how many."""
+    seen = halved = 0
+    for at, low in enumerate(curve):
+        kept, bend = finer[at + halved], 0.0
+        kept.price, kept.height, kept.opens_cell = low.price, low.height, False
+        if not low.opens_cell:
+            continue
+        high = curve[at + 1]
+        for along in _QUARTERS:
+            bend = max(bend, abs(at_quarters[seen] - (low.height * (1.0 - along) + high.height * along)))
+            seen += 1
+        middle = (low.price + high.price) / 2
+        # No price lies between 0 and the least float32.
+        if bend / total > _CDF_TOLERANCE and low.price < middle < high.price and high.price > 1e-45:
+            halved += 1
+            added = finer[at + halved]
+            added.price, added.height = middle, at_quarters[seen - 2]
+            kept.opens_cell = added.opens_cell = True
+    return halved

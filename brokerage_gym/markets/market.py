@@ -15,7 +15,8 @@ from brokerage_gym.basics import checks
 from brokerage_gym.basics.arrays import Floats
 from brokerage_gym.basics.checks import InputError, real_array, real_number, real_vector, whole_number
 from brokerage_gym.markets import table as layout
-from brokerage_gym.markets.continuous import fit_beta, fit_knots
+from brokerage_gym.markets.beta import fit_beta
+from brokerage_gym.markets.continuous import fit_knots
 from brokerage_gym.markets.packed import Packed, shared_range
 
 
@@ -50,8 +51,8 @@ class Market(Packed):
         a, b = real_number("a", a), real_number("b", b)
         if min(a, b) <= 0:
             raise InputError(f"a and b must be positive, not {a} and {b}")
-        knots, masses, unbounded = fit_beta(a, b)
-        return cls.from_knots(knots, np.zeros(len(knots)), masses, unbounded=unbounded)._named(
+        knots, masses = fit_beta(a, b)
+        return cls.from_knots(knots, np.zeros(len(knots)), masses, unbounded=min(a, b) < 1)._named(
             "beta", a=a, b=b
         )
 
@@ -69,9 +70,10 @@ class Market(Packed):
         knots, heights = real_vector("edges", edges, 0, 1), real_vector("densities", densities, 0)
         if len(knots) != len(heights) + 1:
             raise InputError(f"{len(heights)} densities need {len(heights) + 1} edges, not {len(knots)}")
-        masses = heights * _widths("edges", knots)
-        if abs(masses.sum() - 1) > checks.SUM_TOLERANCE:
-            raise InputError(f"densities must integrate to 1, not {masses.sum():.9g}")
+        widths = _widths("edges", knots)
+        masses, total = heights * widths, float(heights.dot(widths))
+        if abs(total - 1) > checks.SUM_TOLERANCE:
+            raise InputError(f"densities must integrate to 1, not {total:.9g}")
         if knots[0] > 0 or knots[-1] < 1:
             before, after = [0.0] * int(knots[0] > 0), [1.0] * int(knots[-1] < 1)
             knots = np.concatenate([before, knots, after])
@@ -301,6 +303,6 @@ def _blurred_by_float32(ordered: Floats) -> bool:
 
 def _widths(name: str, knots: Floats) -> Floats:
     widths = knots[1:] - knots[:-1]
-    if not (widths > 1e-300).all():
+    if widths[widths.argmin()] <= 1e-300:
         raise InputError(f"{name} must be strictly increasing")
     return widths

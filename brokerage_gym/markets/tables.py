@@ -150,15 +150,14 @@ class DrawnTables(MarketTables):
         for slot, market in drawn.items():
             demand.check(market, slot)
         self._markets.update(drawn)
-        if self._used + _total_size(set(drawn.values()) - self._stored.keys()) > len(self.values):
+        if self._used + _total_size(set(drawn.values()).difference(self._stored)) > len(self.values):
             drawn, self._stored, self._used = self._markets, {}, 0
             self.values = np.empty(2 * _total_size(set(drawn.values())))
         for slot, market in drawn.items():
-            if market not in self._stored:
-                self._stored[market] = self._used
-                self.values[self._used :][: len(market._table)] = market._table
+            start = self.starts[slot] = self._stored.setdefault(market, self._used)
+            if start == self._used:
                 self._used += len(market._table)
-            self.starts[slot] = self._stored[market]
+                self.values[start : self._used] = market._table
 
     def drawn(self, slot: int) -> Drawn:
         return self._markets[slot]

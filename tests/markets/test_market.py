@@ -81,6 +81,16 @@ def test_from_scipy_is_within_a_millionth(frozen):
         assert market.expected_gain(price) == pytest.approx(exact, abs=1e-6)
 
 
+@pytest.mark.parametrize(
+    "shape", [*np.exp(np.random.default_rng(0).uniform(-2, 4.6, (30, 2))), (199, 0.5), (0.5, 199), (900, 40)]
+)
+def test_a_beta_market_has_the_knots_and_the_cdf_of_scipys(shape):
+    market, frozen = Market.beta(*shape), stats.beta(*shape)
+    np.testing.assert_array_equal(market.knots, Market.from_scipy(frozen).knots)
+    below = np.cumsum(market.densities * np.diff(market.knots))
+    np.testing.assert_allclose(below, frozen.cdf(market.knots[1:]), rtol=0, atol=1e-12)
+
+
 def test_density_bounds():
     assert Market.uniform(0.25, 0.75).density_bound == pytest.approx(2)
     assert Market.beta(2, 5).density_bound == pytest.approx(2.4576, rel=1e-4)

@@ -28,6 +28,7 @@ def store_folders():
     small = ["--horizon", "50", "--runs", "4"]
     main(["compare", "--market", "bids.csv", "--agents", "ftm,etc,policy.npz", *small, "--out", "compare"])
     main(["compare", "--agents", "ftm,seed-*.zip", *small, "--out", "checkpoints"])
+    main(["compare", "--market", "beta:2.5,4", "--agents", "ftm", *small, "--out", "beta"])
     main(["benchmark", "--quick", "--agents", "ftm", "--out", "benchmark"])
 
 

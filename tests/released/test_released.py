@@ -58,6 +58,7 @@ def test_a_stored_result_can_be_compared_with_a_new_one():
     ("folder", "command"),
     [
         ("compare", "compare --market bids.csv --agents ftm,etc,policy.npz --horizon 50 --runs 4"),
+        ("beta", "compare --market beta:2.5,4 --agents ftm --horizon 50 --runs 4"),
         ("benchmark", "benchmark --quick --agents ftm"),
     ],
 )
