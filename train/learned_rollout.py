@@ -136,7 +136,7 @@ def costs_of_a_round(
                 no = cdf_parts(table, price, locate(table, price, 0))[0]
                 none = one = both = 0.0
                 for later in range(number + 1, count):
-                    low, upper = knot_below(price - looks[later].old_centre)
+                    low, upper = knot_below(learned.place_of(price - looks[later].old_centre))
                     high = low + np.uint64(1)
                     none += changes[later, low, 0] + upper * (
                         changes[later, high, 0] - changes[later, low, 0]

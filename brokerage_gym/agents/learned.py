@@ -15,7 +15,7 @@ import numpy as np
 from brokerage_gym.agents.algorithm import Algorithm, Extent, Seen, Turn
 from brokerage_gym.agents.compiled import CompiledAgent
 from brokerage_gym.agents.parts.network import Network, forward, new_scratch, open_policy, pack_network
-from brokerage_gym.basics.arrays import Floats32, Record, record
+from brokerage_gym.basics.arrays import Floats, Floats32, Record, record
 from brokerage_gym.basics.checks import one_of
 from brokerage_gym.basics.jit import inlined, record_at, subroutine
 from brokerage_gym.basics.streams import GOLDEN_RATIO
@@ -28,6 +28,7 @@ KNOTS = 2 * SIDE + 1
 GROWTH = {"full": 0.02, "twobit": 0.15}
 """To save time, the network looks again only when the history has grown by this share."""
 _LONGEST_CLOCK = 10_000
+_BATCH = 256
 
 FEATURES = record(
     **dict.fromkeys(["balance", "log_count", "running_balance", "inside"], (np.float32, KNOTS)),
@@ -55,6 +56,7 @@ class Parameters(NamedTuple):
 class State(NamedTuple):
     look: Record
     history: Record  # each round's price and share of accepts, or each valuation
+    places: Floats  # of a batch of those
     features: Floats32
     scratch: Floats32
 
@@ -100,13 +102,18 @@ def price_near(centre: float, knot: int, along: float) -> float:
 
 
 @inlined
-def knot_below(offset: float) -> tuple[np.uint64, float]:
-    """The knot at or below an offset from the centre, and how far the offset lies towards the next."""
+def place_of(offset: float) -> float:
+    """Where an offset from the centre lies among the knots, interpolated between them."""
     scaled = abs(offset) * SIDE**2
-    step = min(int(math.sqrt(scaled)), SIDE - 1)
-    outwards = (scaled - step * step) / (2 * step + 1)
-    is_below = offset < 0.0  # A branch on this would be mispredicted half of the time.
-    return np.uint64(SIDE + step - is_below * (2 * step + 1)), abs(is_below - outwards)
+    step = min(np.floor(math.sqrt(scaled)), SIDE - 1.0)
+    return SIDE + math.copysign(step + (scaled - step * step) / (2.0 * step + 1.0), offset)
+
+
+@inlined
+def knot_below(place: float) -> tuple[np.uint64, float]:
+    """The knot at or below a place, and how far the place lies towards the next."""
+    knot = min(int(place), KNOTS - 2)
+    return np.uint64(knot), place - knot
 
 
 @inlined
@@ -125,12 +132,17 @@ def _count(state: State, turn: Turn) -> None:
     accepts, rejects, centre = state.look.accepts, state.look.rejects, state.look.centre
     for knot in range(KNOTS):
         accepts[knot] = rejects[knot] = 0.0
-    for point in state.history[: turn.played if turn.parameters.sees_bits else 2 * turn.played]:
-        low, upper = knot_below(point.price - centre)
-        for own, share in ((low, 1.0 - upper), (low + np.uint64(1), upper)):
-            rejects[own] += share * (1.0 - point.accepts)
-            if turn.parameters.sees_bits:
-                accepts[own] += share * point.accepts
+    history = state.history[: turn.played if turn.parameters.sees_bits else 2 * turn.played]
+    for first in range(0, len(history), _BATCH):
+        points = history[first : first + _BATCH]
+        for index in range(len(points)):  # A loop of its own, so that it uses SIMD.
+            state.places[index] = place_of(points[index].price - centre)
+        for index in range(len(points)):
+            low, upper = knot_below(state.places[index])
+            for own, share in ((low, 1.0 - upper), (low + np.uint64(1), upper)):
+                rejects[own] += share * (1.0 - points[index].accepts)
+                if turn.parameters.sees_bits:
+                    accepts[own] += share * points[index].accepts
 
 
 @subroutine
@@ -180,7 +192,8 @@ def _adopt(look: Record, answer: Record, has_shares: bool) -> None:
 def new_state(parameters: Parameters, games: int, horizon: int) -> State:
     history = np.zeros((games, horizon if parameters.sees_bits else 2 * horizon), _POINT)
     features = np.zeros((games, FEATURES.itemsize // 4), np.float32)
-    return State(np.zeros(games, LOOK), history, features, new_scratch(parameters.network, games))
+    places, scratch = np.zeros((games, _BATCH)), new_scratch(parameters.network, games)
+    return State(np.zeros(games, LOOK), history, places, features, scratch)
 
 
 class LearnedPolicy(CompiledAgent):

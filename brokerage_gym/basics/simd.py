@@ -23,12 +23,13 @@ def _multiply_block(typing: Any, inputs: Any, block: Any, outputs: Any) -> Any:
 
         total = cgutils.alloca_once_value(builder, builder.load(row(rows, factors.nitems), align=4))
         with cgutils.for_range(builder, factors.nitems) as loop:
-            factor = builder.insert_element(
-                vector(None), builder.load(builder.gep(factors.data, [loop.index])), first
-            )
-            spread = builder.shuffle_vector(factor, factor, ir.VectorType(first.type, LANES)(None))
-            product = builder.fmul(spread, builder.load(row(rows, loop.index), align=4), flags=["contract"])
-            builder.store(builder.fadd(builder.load(total), product, flags=["contract"]), total)
+            factor = builder.load(builder.gep(factors.data, [loop.index]))
+            # After a ReLU about half of the inputs are 0, and much the same ones from round to round.
+            with builder.if_then(builder.fcmp_unordered("!=", factor, factor.type(0))):
+                lone = builder.insert_element(vector(None), factor, first)
+                spread = builder.shuffle_vector(lone, lone, ir.VectorType(first.type, LANES)(None))
+                term = builder.fmul(spread, builder.load(row(rows, loop.index), align=4), flags=["contract"])
+                builder.store(builder.fadd(builder.load(total), term, flags=["contract"]), total)
         builder.store(builder.load(total), row(result, first), align=4)
         return context.get_dummy_value()
 
