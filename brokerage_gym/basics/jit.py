@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 
@@ -92,6 +93,20 @@ def _row_of(typing: Any, state: Any, slot: Any) -> Any:
     return row_type(state)(state, types.uintp), generate
 
 
+def _prefetch(typing: Any, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        place = builder.gep(context.make_array(array)(context, builder, arguments[0]).data, [arguments[1]])
+        hints = [cgutils.int32_t(hint) for hint in (0, 3, 1)]  # to read, into every level, data
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [builder.bitcast(place, cgutils.voidptr_t), *hints])
+        return context.get_dummy_value()
+
+    return types.void(array, types.intp), generate
+
+
+prefetch = intrinsic(_prefetch)
+"""In a kernel, `prefetch(array, index)` starts to load that entry into the cache. Any index is safe."""
 record_at = intrinsic(_record_at)
 """In a kernel, `record_at(array, start, dtype)` is `array[start:].view(dtype)[0]`, at no cost."""
 row_of = intrinsic(_row_of)

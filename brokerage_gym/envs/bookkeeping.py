@@ -23,7 +23,8 @@ _OF_VALUATIONS = record(
     shares=_EACH_KNOT,
 )
 _BITS = record(
-    accepts=(float, _KNOTS), rejects=(float, _KNOTS), prices=float, last_price=float, last_bits=float
+    **dict.fromkeys(["accepts_from", "rejects_before"], (float, _KNOTS + 1)),
+    **dict.fromkeys(["prices", "last_price", "last_bits"], float),
 )
 _VALUATIONS = record(counts=(float, _KNOTS), total=float, squares=float, lowest=float, highest=float)
 
@@ -49,36 +50,34 @@ def _balance(accepts: float, rejects: float) -> float:
 
 @inlined
 def _start_bits(state: Record, turn: Turn) -> None:
-    for knot in range(_KNOTS):
-        state.accepts[knot] = state.rejects[knot] = 0.0
+    for knot in range(_KNOTS + 1):
+        state.accepts_from[knot] = state.rejects_before[knot] = 0.0
     state.prices, state.last_price, state.last_bits = 0.0, 0.5, 1.0
 
 
 @inlined
 def _learn_bits(state: Record, turn: Turn, seen: Seen) -> None:
-    state.last_price, state.last_bits = seen.price, seen.first + seen.second
-    _share(state.accepts, seen.price, state.last_bits)
-    _share(state.rejects, seen.price, 2.0 - state.last_bits)
-    state.prices += 2.0 * seen.price - 1.0
+    bits, place = seen.first + seen.second, seen.price * (_KNOTS - 1)
+    for knot in range(_KNOTS + 1):
+        share_from = min(max(place - knot + 1.0, 0.0), 1.0)
+        state.accepts_from[knot] += share_from * bits
+        state.rejects_before[knot] += (1.0 - share_from) * (2.0 - bits)
+    state.prices, state.last_price, state.last_bits = state.prices + 2.0 * seen.price - 1.0, seen.price, bits
 
 
 @inlined
 def _describe_bits(state: Record, turn: Turn, row: Floats32) -> None:
-    features, accepts, rejects = record_at(row, 0, _OF_BITS), state.accepts, state.rejects
+    features, above, below = record_at(row, 0, _OF_BITS), state.accepts_from, state.rejects_before
     describe_clock(features, turn.played, turn.horizon)
     features.last_price, features.last_balance = 2.0 * state.last_price - 1.0, state.last_bits - 1.0
     features.mean_price = state.prices / max(turn.played, 1)
     moved, _ = _knot_below(state.last_price)
     for knot in range(moved, moved + 2) if turn.played else range(_KNOTS):
-        features.balance[knot] = _balance(accepts[knot], rejects[knot])
-        features.log_count[knot] = bounded(0.5 * (log_count(accepts[knot] + rejects[knot]) + 1.0))
-    above = below = 0.0
+        accepts, rejects = above[knot] - above[knot + 1], below[knot + 1] - below[knot]
+        features.balance[knot] = _balance(accepts, rejects)
+        features.log_count[knot] = bounded(0.5 * (log_count(accepts + rejects) + 1.0))
     for knot in range(_KNOTS):
-        above += accepts[knot]
-    for knot in range(_KNOTS):
-        below += rejects[knot]
-        features.running_balance[knot] = _balance(max(above, 0.0), below)
-        above -= accepts[knot]
+        features.running_balance[knot] = _balance(above[knot], below[knot + 1])
 
 
 @inlined

@@ -9,6 +9,7 @@ from gymnasium.error import ResetNeeded
 from brokerage_gym.basics.arrays import Flags, Floats, Integers, Keys, OwnsArrays
 from brokerage_gym.basics.checks import MAX_HORIZON, InputError, one_of, real_array, whole_number
 from brokerage_gym.game import rules
+from brokerage_gym.game.batch_step import play_all
 from brokerage_gym.game.feedback import FEEDBACK_MODELS, OBSERVATION_SIZE
 from brokerage_gym.markets import Market, MarketLike, resolve_market
 from brokerage_gym.markets.schedule import market_of_round
@@ -16,7 +17,7 @@ from brokerage_gym.markets.specs import Source
 from brokerage_gym.markets.tables import Demand, Drawn, DrawnTables, MarketTables, features_of, tables_for
 
 # Rounds drawn at a time. Many tables do not fit in the cache together, so each is visited more rarely.
-_FIXED_MARKET_BLOCK, _PRIOR_BLOCK, _CONTEXT_BLOCK = 16, 64, 128
+_FIXED_BLOCK, _PRIOR_BLOCK = 16, 64
 
 
 class Games(OwnsArrays):
@@ -45,13 +46,7 @@ class Games(OwnsArrays):
         if isinstance(source, Drawn):
             self._demand.check(source, self.every_slot)
         self.started, self._time_limit = False, time_limit
-        block = (
-            _CONTEXT_BLOCK
-            if self.features
-            else _FIXED_MARKET_BLOCK
-            if isinstance(source, Market)
-            else _PRIOR_BLOCK
-        )
+        block = _FIXED_BLOCK if isinstance(source, Market) else _PRIOR_BLOCK * (2 if self.features else 1)
         self._upcoming = np.zeros((size, 2 * block))
         self._streams, self._market_keys = np.zeros(size, rules.STREAM), np.zeros(size, np.uint64)
 
@@ -85,9 +80,7 @@ class Games(OwnsArrays):
         observations, rewards = np.empty((size, self.observation_size)), np.empty(size)
         terminated, truncated = np.empty(size, np.bool_), np.empty(size, np.bool_)
         state = self.records, self.ledgers, self.tables.values, self._upcoming
-        finished = rules.play_all(
-            *state, prices, observations, rewards, terminated, truncated, self._time_limit
-        )
+        finished = play_all(*state, prices, observations, rewards, terminated, truncated, self._time_limit)
         if finished < 0:
             raise InputError(f"a price must be finite, but env {-1 - finished} got {prices[-1 - finished]}")
         return observations, rewards, terminated, truncated, finished

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from brokerage_gym.basics.arrays import Array, Flags, Floats, Integers, Keys, Record, record
+from brokerage_gym.basics.arrays import Array, Floats, Integers, Keys, Record, record
 from brokerage_gym.basics.jit import compiled, inlined, pasted, record_at, specialised
 from brokerage_gym.basics.streams import child_key, uniform
 from brokerage_gym.game.feedback import ACCEPTANCES, OBSERVATION, OBSERVATION_SIZE, VALUATIONS
@@ -16,10 +16,8 @@ from brokerage_gym.markets.table import (
     locate,
     on_price_grid,
     summary,
-    touch,
-    warm_up,
 )
-from brokerage_gym.markets.timetable import find_round, header, is_timetable, warm_up_rows
+from brokerage_gym.markets.timetable import find_round, header, is_timetable
 
 REWARDS = ("gain", "expected_gain", "regret")
 GAIN_REWARD, EXPECTED_GAIN_REWARD, REGRET_REWARD = range(3)
@@ -81,8 +79,9 @@ def best_price(table: Floats, shift: float) -> float:
 
 
 @inlined
-def _shifted(valuation: float, shift: float) -> float:
-    return min(max(valuation + shift, 0.0), 1.0) if shift else valuation  # Only round-off is clipped.
+def valuation_at(tables: Floats, place: Place, chance: float) -> float:
+    valuation = draw_valuation(tables[place.table :], chance)
+    return min(max(valuation + place.shift, 0.0), 1.0) if place.shift else valuation  # It clips round-off.
 
 
 @inlined
@@ -126,11 +125,8 @@ def post_price(game: Record, ledger: Record, table: Floats, shift: float, price:
 
 @inlined
 def draw_traders(game: Record, tables: Floats, place: Place, played: int) -> tuple[float, float]:
-    table = tables[place.table :]
     first, second = uniform(game.key, 2 * played), uniform(game.key, 2 * played + 1)
-    return _shifted(draw_valuation(table, first), place.shift), _shifted(
-        draw_valuation(table, second), place.shift
-    )
+    return valuation_at(tables, place, first), valuation_at(tables, place, second)
 
 
 @inlined
@@ -141,30 +137,7 @@ def play_round(game: Record, ledger: Record, tables: Floats, price: float) -> fl
 
 
 @inlined
-def _draw_ahead(game: Record, tables: Floats, valuations: Floats) -> None:
-    """What `play_round` would draw in the next rounds. The uniforms come first, so that they use SIMD."""
-    count = min(len(valuations), 2 * (game.last_round - game.played))
-    key, position, table = game.key, 2 * game.played, table_of(game, tables)
-    valuations[0] = warm_up(table, count) + (warm_up_rows(tables[game.table :], count) if game.moves else 0.0)
-    for ahead in range(count):
-        valuations[ahead] = uniform(key, position + ahead)
-    if not game.moves:
-        for ahead in range(count):
-            valuations[ahead] = draw_valuation(table, valuations[ahead])
-        return
-    # Short loops let the processor wait for many rows of a path at once.
-    for ahead in range(0, count, 2):
-        table = tables[locate_round(game, tables, game.played + (ahead >> 1)).table :]
-        for place in (ahead, ahead + 1):
-            valuations[place] = draw_valuation(table, valuations[place])
-    for ahead in range(0, count, 2):
-        shift = locate_round(game, tables, game.played + (ahead >> 1)).shift
-        for place in (ahead, ahead + 1):
-            valuations[place] = _shifted(valuations[place], shift)
-
-
-@inlined
-def _write_observation(game: Record, row: Floats) -> None:
+def write_observation(game: Record, row: Floats) -> None:
     observation = record_at(row, 0, OBSERVATION)
     observation.first, observation.second = last_feedback(game) if game.played else (0.0, 0.0)
     observation.price, observation.progress = game.price, game.played / game.horizon
@@ -174,11 +147,11 @@ def _write_observation(game: Record, row: Floats) -> None:
 def write_context(game: Record, tables: Floats, row: Floats) -> None:
     """Fill `row` with the context of the round about to be played, or with zeros after the last."""
     if len(row):
-        _copy_context(game, tables, locate_round(game, tables, game.played).context, row)
+        copy_context(game, tables, locate_round(game, tables, game.played).context, row)
 
 
 @inlined
-def _copy_context(game: Record, tables: Floats, start: np.uint64, row: Floats) -> None:
+def copy_context(game: Record, tables: Floats, start: np.uint64, row: Floats) -> None:
     for feature in range(len(row)):
         row[feature] = tables[start + np.uint64(feature)] * (game.played < game.horizon)
 
@@ -212,7 +185,7 @@ def begin_episodes(
 @compiled
 def observe_some(games: Array, tables: Floats, slots: Integers, observations: Floats) -> None:
     for slot in slots:
-        _write_observation(games[slot], observations[slot])
+        write_observation(games[slot], observations[slot])
         write_context(games[slot], tables, observations[slot, OBSERVATION_SIZE:])
 
 
@@ -236,7 +209,7 @@ def add_markets(games: Array, tables: Floats, rounds: Integers, totals: Floats) 
 def _play_one(games: Array, ledgers: Array, tables: Floats, price: float, observation: Floats) -> float:
     """Play a round of the first game, and return the reward."""
     reward = play_round(games[0], ledgers[0], tables, price)
-    _write_observation(games[0], observation)
+    write_observation(games[0], observation)
     write_context(games[0], tables, observation[OBSERVATION_SIZE:])
     return reward
 
@@ -244,56 +217,3 @@ def _play_one(games: Array, ledgers: Array, tables: Floats, price: float, observ
 @functools.cache
 def round_player() -> Callable[[Array, Array, Floats, float, Floats], float]:
     return specialised(_play_one, np.zeros(1, GAME), np.zeros(1, LEDGER), np.zeros(1), 0.0, np.zeros(1))
-
-
-@compiled
-def play_all(
-    games: Array,
-    ledgers: Array,
-    tables: Floats,
-    upcoming: Floats,
-    prices: Floats,
-    observations: Floats,
-    rewards: Floats,
-    terminated: Flags,
-    truncated: Flags,
-    time_limit: int,
-) -> int:
-    """Play a round of each unfinished game, and return how many that round finished.
-
-    If the price for game i is not finite, nothing is played and the result is -1 - i.
-    A row of `upcoming` holds a game's valuations for a block of rounds. Its length is a power of two.
-    """
-    for slot in range(len(games)):
-        if not np.isfinite(prices[slot]) and games[slot].played < games[slot].last_round:
-            return -1 - slot
-    in_block = upcoming.shape[1] // 2 - 1
-    for slot in range(len(games)):
-        if games[slot].played & in_block == 0:
-            _draw_ahead(games[slot], tables, upcoming[slot])
-    for slot in range(len(games) * games[0].keeps_ledger):
-        rewards[slot] = touch(tables[games[slot].table :], prices[slot]) if not games[slot].moves else 0.0
-    finished = 0
-    for slot in range(len(games)):
-        game = games[slot]
-        if game.played < game.last_round:
-            at = np.uint64(2 * (game.played & in_block))
-            game.first, game.second = upcoming[slot, at], upcoming[slot, at + np.uint64(1)]
-            start, shift = game.table, 0.0
-            if game.moves and game.keeps_ledger:
-                start, shift, _ = locate_round(game, tables, game.played)
-            rewards[slot] = post_price(game, ledgers[slot], tables[start:], shift, prices[slot])
-            terminated[slot], truncated[slot] = game.played == game.horizon, game.played == time_limit
-            finished += game.played == game.last_round
-            _write_observation(game, observations[slot])
-        else:
-            rewards[slot], terminated[slot], truncated[slot] = 0.0, False, False
-    if observations.shape[1] > OBSERVATION_SIZE:
-        for slot in range(len(games)):  # As in `_draw_ahead`.
-            observations[slot, OBSERVATION_SIZE] = locate_round(
-                games[slot], tables, games[slot].played
-            ).context
-        for slot in range(len(games)):
-            row = observations[slot, OBSERVATION_SIZE:]
-            _copy_context(games[slot], tables, np.uint64(row[0]), row)
-    return finished

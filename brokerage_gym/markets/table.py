@@ -11,7 +11,7 @@ Result folders hold a digest of these bytes.
 import numpy as np
 
 from brokerage_gym.basics.arrays import Floats, Record, record
-from brokerage_gym.basics.jit import compiled, inlined, record_at, subroutine
+from brokerage_gym.basics.jit import compiled, inlined, prefetch, record_at, subroutine
 
 SUMMARY = record(
     knots=float, columns=float, mean=float, optimal_price=float, optimal_gain=float, density_bound=float
@@ -107,22 +107,17 @@ def draw_valuation(table: Floats, uniform: float) -> float:
 
 
 @inlined
-def warm_up(table: Floats, draws: int) -> float:
-    """Read the sampler's cache lines in order, which beats missing them at random in the next `draws`.
-
-    Store the result, or the compiler drops the reads.
-    """
-    total = 0.0
+def prefetch_sampler(table: Floats, draws: int) -> None:
+    """Its cache lines in order, which beats missing them at random in the next `draws`."""
     for at in range(SUMMARY_SIZE, min(_first_knot(table), SUMMARY_SIZE + LINE * draws), LINE):
-        total += table[at]
-    return total
+        prefetch(table, at)
 
 
 @inlined
 def locate(table: Floats, price: float, guess: int) -> int:
     """The last knot at or below `price`. Prices move slowly, and knots are often evenly spaced."""
     knots, count = table[_first_knot(table) :], int(summary(table).knots)
-    if guess + 1 < count and knots[guess] <= price < knots[guess + 1]:
+    if guess + 1 < count and (knots[guess] <= price) & (price < knots[guess + 1]):
         return guess
     guess = min(int(price * (count - 1)), count - 2)
     if count <= _FEW_KNOTS and (knots[guess] <= price) & (price < knots[guess + 1]):
@@ -136,13 +131,13 @@ def locate(table: Floats, price: float, guess: int) -> int:
 
 
 @inlined
-def touch(table: Floats, price: float) -> float:
-    """Read what ρ will need if the knots are evenly spaced. A loop of these overlaps its misses of the cache.
-
-    Store the result, or the compiler drops the reads.
-    """
-    knot = int((price if 0.0 < price < 1.0 else 0.0) * (summary(table).knots - 1))
-    return float(knot_at(table, knot) + _cdf_row(table, knot).density + summary(table).optimal_gain)
+def prefetch_gain(table: Floats, price: float) -> None:
+    """What ρ will read, if the knots are evenly spaced."""
+    knots = int(summary(table).knots)
+    knot = int((price if 0.0 < price < 1.0 else 0.0) * (knots - 1))
+    row = _first_knot(table) + knots + _ROW_SIZE * knot
+    for at in (_first_knot(table) + knot, row, row + _ROW_SIZE - 1):
+        prefetch(table, at)
 
 
 @inlined

@@ -10,7 +10,7 @@ A sequence has no rows, and a path has one stage. A round is a pure function of 
 import numpy as np
 
 from brokerage_gym.basics.arrays import Floats, Record, record
-from brokerage_gym.basics.jit import inlined, record_at
+from brokerage_gym.basics.jit import inlined, prefetch, record_at
 from brokerage_gym.basics.streams import child_key, uniform
 from brokerage_gym.markets.table import LINE, SUMMARY, summary
 
@@ -70,13 +70,12 @@ def find_round(timetable: Floats, key: np.uint64, played: int, horizon: int) -> 
 
 
 @inlined
-def warm_up_rows(timetable: Floats, draws: int) -> float:
-    """As `warm_up` does for a table, if the rows are few and will be read at random."""
-    facts, total = header(timetable), 0.0
+def prefetch_rows(timetable: Floats, draws: int) -> None:
+    """As `prefetch_sampler` does for a table, if the rows are few and will be read at random."""
+    facts = header(timetable)
     end = row_start(facts.stages, facts.features, int(facts.rows))
     for at in range(0, end * (facts.order == SHUFFLE and end < 2 * LINE * draws), LINE):
-        total += timetable[at]
-    return total
+        prefetch(timetable, at)
 
 
 @inlined
