@@ -3,7 +3,9 @@
 git worktree add ../release cd83517 && pip install clevercsv && python benchmarks/beside_release.py ../release
 """
 
+import argparse
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -60,15 +62,29 @@ def seconds(checkout: Path, arguments: list[str], cache: str | None) -> float:
         return float(printed) if printed[:1].isdigit() else time.perf_counter() - start
 
 
-if __name__ == "__main__":
-    checkouts = Path(__file__).resolve().parents[1], Path(sys.argv[1]).resolve()
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("release", type=Path)
+    parser.add_argument("--only", default="", help="run the rows whose names hold this text")
+    parser.add_argument("--repeats", type=int, default=3)
+    arguments = parser.parse_args()
+    checkouts = Path(__file__).resolve().parents[1], arguments.release.resolve()
     print("| interface | ours | 1.0.0 | ratio | target |\n| --- | --- | --- | --- | --- |")
     with tempfile.TemporaryDirectory() as cache:
-        for checkout in checkouts:
-            seconds(checkout, [*BENCHMARK, "--quick"], cache)
         for name, (*commands, is_cold, target) in ROWS.items():
-            ours, theirs = (
-                seconds(*pair, None if is_cold else cache) for pair in zip(checkouts, commands, strict=True)
-            )
+            if arguments.only not in name:
+                continue
+            sides = list(zip(checkouts, commands, strict=True))
+            for checkout, command in [] if is_cold else sides:
+                seconds(checkout, [*command, "--quick"], cache)
+            laps = [
+                [seconds(*side, None if is_cold else cache) for side in sides]
+                for _ in range(arguments.repeats)
+            ]
+            ours, theirs = map(statistics.median, zip(*laps, strict=True))
             verdict = f"≤ {target:.2g}" + " **missed**" * (ours > target * theirs)
             print(f"| {name} | {ours:.3g} s | {theirs:.3g} s | {ours / theirs:.2f} | {verdict} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

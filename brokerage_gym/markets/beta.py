@@ -13,9 +13,9 @@ _MOST_WEIGHT = 200.0  # Past this a + b, the fraction is long and its factor los
 
 def fit_beta(a: float, b: float) -> tuple[Floats, Floats]:
     """Knots on [0, 1], and the mass between them."""
-    from scipy import special, stats
+    from scipy import special
 
-    knots, log_beta = first_knots(stats.beta.ppf(EVEN, a, b)), special.betaln(a, b)
+    knots, log_beta = first_knots(special.betaincinv(a, b, EVEN)), special.betaln(a, b)
 
     def cdf(points: Floats) -> Floats:
         if a + b > _MOST_WEIGHT:
