@@ -19,7 +19,7 @@ from brokerage_gym.basics.arrays import Floats, Floats32, Record, record
 from brokerage_gym.basics.checks import one_of
 from brokerage_gym.basics.jit import inlined, record_at, subroutine
 from brokerage_gym.basics.streams import GOLDEN_RATIO
-from brokerage_gym.game.feedback import ACCEPTANCES, FEEDBACK_MODELS
+from brokerage_gym.game.feedback import FEEDBACK_MODELS
 
 LEARNED_FORMAT = 2
 SIDE = 16
@@ -216,8 +216,7 @@ class LearnedPolicy(CompiledAgent):
 
     @property
     def parameters(self) -> Parameters:
-        sees_bits = FEEDBACK_MODELS[self.feedback].reveals == ACCEPTANCES
-        return Parameters(self.network, sees_bits, GROWTH[self.feedback])
+        return Parameters(self.network, FEEDBACK_MODELS[self.feedback].shows_bits, GROWTH[self.feedback])
 
     def new_state(self, games: int, extent: Extent) -> State:
         return new_state(self.parameters, games, extent.horizon)

@@ -14,6 +14,7 @@ from brokerage_gym.agents.algorithm import Extent, Seen, Summary, Turn
 from brokerage_gym.agents.parts.clock import bounded, describe_clock
 from brokerage_gym.basics.arrays import Array, Floats32, Record, record
 from brokerage_gym.basics.jit import inlined, record_at
+from brokerage_gym.game.feedback import FEEDBACK_MODELS
 
 _SUMS = record(count=float, level=float, other=float, squares=float, products=float)
 _CONTEXT_SUMS = record(entry=float, by_level=float, by_other=float)
@@ -107,12 +108,11 @@ def _summary(name: str, memories: tuple[float, ...], sees_bits: bool, sees_conte
     return Summary(name, features, new_state, _start, inlined(describe), inlined(learn))
 
 
-_SEES_BITS = {"full": False, "twobit": True}
 DRIFT_STATISTICS = {
-    feedback: _summary(f"drift_{feedback}", (2.0, 4.0, 8.0, 16.0, 32.0, 128.0, 512.0), sees_bits, False)
-    for feedback, sees_bits in _SEES_BITS.items()
+    name: _summary(f"drift_{name}", (2.0, 4.0, 8.0, 16.0, 32.0, 128.0, 512.0), model.shows_bits, False)
+    for name, model in FEEDBACK_MODELS.items()
 }
 CONTEXT_STATISTICS = {
-    feedback: _summary(f"context_{feedback}", (8.0, 32.0, 128.0, 512.0, math.inf), sees_bits, True)
-    for feedback, sees_bits in _SEES_BITS.items()
+    name: _summary(f"context_{name}", (8.0, 32.0, 128.0, 512.0, math.inf), model.shows_bits, True)
+    for name, model in FEEDBACK_MODELS.items()
 }

@@ -37,12 +37,11 @@ class Suite:
         return {name: value for name, value in asdict(self).items() if name not in later}
 
 
-def _v2(track: str, horizons: tuple[int, ...], runs: int, **families_by_ability: tuple[str, ...]) -> Suite:
+def _v2(track: str, **families_by_ability: tuple[str, ...]) -> Suite:
     abilities = {family: ability for ability, families in families_by_ability.items() for family in families}
     families, baselines = tuple(abilities), LINEUPS[track].baselines
-    return Suite(
-        "v2", families, horizons, runs, dict.fromkeys(baselines, families), baselines, track, abilities, FLOOR
-    )
+    scored = dict.fromkeys(baselines, families)
+    return Suite("v2", families, (1000, 10_000, 100_000), 128, scored, baselines, track, abilities, FLOOR)
 
 
 V1 = Suite(
@@ -57,8 +56,6 @@ V1 = Suite(
 V2 = (
     _v2(
         "stationary",
-        (1000, 10_000, 100_000),
-        128,
         exploration=("far-cluster", "lopsided"),
         precision=("skewed", "high-density"),
         generalisation=("many-modes", "gaps"),
@@ -66,16 +63,12 @@ V2 = (
     ),
     _v2(
         "drifting",
-        (1000, 10_000, 100_000),
-        128,
         forgetting=("level-switches", "random-walk"),
         exploration=("shape-switches",),
         precision=("trend", "season"),
     ),
     _v2(
         "contextual",
-        (1000, 10_000, 100_000),
-        128,
         precision=("linear-2", "linear-5"),
         generalisation=("linear-20", "irrelevant", "nonlinear"),
     ),

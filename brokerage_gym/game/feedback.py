@@ -14,6 +14,10 @@ class FeedbackModel:
     title: str
     reveals: int
 
+    @property
+    def shows_bits(self) -> bool:
+        return self.reveals == ACCEPTANCES
+
 
 FEEDBACK_MODELS = {
     "full": FeedbackModel("Full feedback", VALUATIONS),

@@ -101,14 +101,17 @@ def draw_curves(axes: Axes, results: list[Result], styles: Styles, with_bounds: 
                 axes.plot(result.horizon, bound, color=colour, **_FINAL_BOUND)
 
 
-def draw_log_curves(axes: Axes, results: list[Result], styles: Styles, with_bounds: bool) -> None:
+def draw_log_curves(
+    axes: Axes, results: list[Result], styles: Styles, with_bounds: bool, first_round: int = 1
+) -> None:
     positive = [result for result in results if result.mean > 0]
     draw_curves(axes, positive, styles, with_bounds)
     if positive:
         logarithmic(axes)
-        axes.set_ylim(
-            bottom=max(min(result.mean for result in positive) / (100 if with_bounds else 20), 1e-9)
-        )
+        start = min(result.curves[:, result.rounds >= first_round][:, 0].mean() for result in positive)
+        end = min(result.mean for result in positive)
+        axes.set_ylim(bottom=max(0.8 * start, end / 1000, 1e-9))
+        axes.set_xlim(left=first_round if first_round > 1 else None)
 
 
 def add_legend(axes: Axes, results: list[Result], styles: Styles, with_bounds: bool) -> None:

@@ -52,10 +52,8 @@ def _curves(results: Iterable[Result], families: Sequence[str]) -> str:
         )
         panels = list(figure.subplots(rows, _PANELS_PER_ROW).flat)
         for axes, family in zip(panels, families, strict=False):
-            draw_log_curves(
-                axes, [result for result in longest if result.market == family], styles, with_bounds=False
-            )
-            axes.set_xlim(left=longest[0].horizon / 1000)
+            own = [result for result in longest if result.market == family]
+            draw_log_curves(axes, own, styles, with_bounds=False, first_round=longest[0].horizon // 1000)
             axes.set_title(family)
         for axes in panels[len(families) :]:
             axes.axis("off")

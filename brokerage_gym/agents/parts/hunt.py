@@ -33,7 +33,7 @@ _CROWDING = 2.5  # the weight of the fitted density in that unit, beside an even
 _ODDS_AFTER_ONE = 150.0  # A market that has one atom has more.
 _LEAST_LOSS = 0.005  # of the mean's gain: a round here is a round less elsewhere
 _SURE = 0.95
-_CONFIRMATION = 1.2
+_CONFIRMATION = 1.2  # bits needed on each side of an atom, times its mass squared, over a log
 
 
 @subroutine
