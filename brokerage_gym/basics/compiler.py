@@ -71,7 +71,7 @@ class Pipeline(compiler.CompilerBase):  # type: ignore[misc]
 
 
 def link_into_kernels(function: Any, **options: Any) -> None:
-    """Let kernels call a plain function, with positional arguments only. Python can still call it too."""
+    """Let kernels call a plain function. Python can still call it too."""
 
     @functools.cache
     def compiled_for(arguments: tuple[Any, ...]) -> Any:

@@ -12,6 +12,9 @@ from numba.extending import intrinsic
 from brokerage_gym.basics.compiler import Pipeline, link_into_kernels
 from brokerage_gym.basics.kernel_cache import KernelCache
 
+if numba.config.DISABLE_JIT:
+    raise ImportError("brokerage-gym's kernels run only when compiled, so unset NUMBA_DISABLE_JIT")
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Without Numba's runtime, passing or slicing an array costs no reference counting.
@@ -21,12 +24,21 @@ _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 def compiled(function: Function) -> Function:
     """A kernel that Python calls. It is compiled at first use and cached on disk."""
     kernel = numba.njit(pipeline_class=Pipeline, **_OPTIONS)(function)
-    kernel._cache = KernelCache(f"{function.__module__}.{function.__qualname__}")
+    kernel.get_call_template = _refuse_compiled_caller
+    parts = [function, *(cell.cell_contents for cell in function.__closure__ or ())]
+    names = [f"{part.__module__}.{part.__qualname__}" for part in parts]
+    # The cache would not notice a change in code from outside the package.
+    if all(name.startswith("brokerage_gym.") for name in names):
+        kernel._cache = KernelCache(names)
     return cast(Function, kernel)
 
 
+def _refuse_compiled_caller(*_: Any) -> None:
+    raise TypeError("only Python can call a @compiled kernel. Make it a @subroutine")
+
+
 def subroutine(function: Function) -> Function:
-    """A kernel that only other kernels call."""
+    """A function that kernels call, with positional arguments only."""
     link_into_kernels(function, **_OPTIONS)
     return function
 

@@ -24,8 +24,8 @@ def cache_folder() -> Path:
 
 
 class KernelCache(caching.NullCache):  # type: ignore[misc]
-    def __init__(self, name: str) -> None:
-        self._name = name
+    def __init__(self, names: list[str]) -> None:
+        self._names = names  # the kernel's, and those of the functions that it closes over
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         context.refresh()
@@ -42,4 +42,5 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
 
     def _path(self, signature: Any, codegen: Any) -> Path:
         build = signature, codegen.magic_tuple(), numba.__version__, numba.config.BOUNDSCHECK, sys.version
-        return cache_folder() / f"{self._name}-{hashlib.sha256(str(build).encode()).hexdigest()[:16]}"
+        digest = hashlib.sha256(str((self._names, build)).encode()).hexdigest()[:16]
+        return cache_folder() / f"{self._names[0]}-{digest}"

@@ -37,13 +37,6 @@ def _knot_below(value: float) -> tuple[int, float]:
 
 
 @inlined
-def _share(counts: Record, value: float, amount: float) -> None:
-    knot, upper = _knot_below(value)
-    counts[knot] += (1.0 - upper) * amount
-    counts[knot + 1] += upper * amount
-
-
-@inlined
 def _balance(accepts: float, rejects: float) -> float:
     return (accepts - rejects) / (accepts + rejects + 0.3)
 
@@ -90,7 +83,9 @@ def _start_valuations(state: Record, turn: Turn) -> None:
 @inlined
 def _learn_valuations(state: Record, turn: Turn, seen: Seen) -> None:
     for valuation in (seen.first, seen.second):
-        _share(state.counts, valuation, 1.0)
+        knot, upper = _knot_below(valuation)
+        state.counts[knot] += 1.0 - upper
+        state.counts[knot + 1] += upper
         centred = 2.0 * valuation - 1.0
         state.total, state.squares = state.total + centred, state.squares + centred * centred
         state.lowest, state.highest = min(state.lowest, centred), max(state.highest, centred)

@@ -30,7 +30,7 @@ def fit_beta(a: float, b: float) -> tuple[Floats, Floats]:
 
 @compiled
 def _factors_to_cdf(a: float, b: float, points: Floats, heights: Floats, work: Floats) -> None:
-    """`heights` starts as xᵃ(1 − x)ᵇ / B(a, b) at rising points. Past the mean, the upper tail converges."""
+    """`heights` starts as xᵃ(1 − x)ᵇ / B(a, b) at rising points. Each uses the tail that converges fast."""
     from_end, lower = work[0], 0
     for at, point in enumerate(points):
         lower += point < (a + 1.0) / (a + b + 2.0)
@@ -45,7 +45,10 @@ def _factors_to_cdf(a: float, b: float, points: Floats, heights: Floats, work: F
 def _factors_to_tails(
     a: float, b: float, points: Floats, heights: Floats, top: Floats, bottom: Floats
 ) -> None:
-    """The incomplete beta function's continued fraction, from the bottom up, for all points at once."""
+    """The incomplete beta function's continued fraction, from the bottom up, for all points at once.
+
+    Its depth is empirical. A test holds it to SciPy's CDF.
+    """
     for at in range(len(points)):
         top[at] = bottom[at] = 1.0
     for level in range(int(9.0 * math.sqrt((a + b + 2.0) / (b + 1.0)) + 1.5 * math.sqrt(a + b)), -1, -1):

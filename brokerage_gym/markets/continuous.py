@@ -8,6 +8,7 @@ import numpy as np
 from brokerage_gym.basics.arrays import Array, Floats, record
 from brokerage_gym.basics.checks import InputError, real_array
 from brokerage_gym.basics.jit import compiled
+from brokerage_gym.markets.table import NARROWEST_CELL
 
 # An error e in the CDF moves ρ by at most about 4e.
 _CDF_TOLERANCE = 2e-7
@@ -45,7 +46,7 @@ def fit_knots(frozen: Any) -> tuple[Floats, Floats, bool]:
 
 
 def first_knots(landmarks: Floats) -> Floats:
-    return np.unique(np.append(EVEN, landmarks[(landmarks > 0.0) & (landmarks < 1.0)]))
+    return np.unique(np.append(EVEN, landmarks[(landmarks > NARROWEST_CELL) & (landmarks < 1.0)]))
 
 
 def refine(

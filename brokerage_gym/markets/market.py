@@ -303,6 +303,6 @@ def _blurred_by_float32(ordered: Floats) -> bool:
 
 def _widths(name: str, knots: Floats) -> Floats:
     widths = knots[1:] - knots[:-1]
-    if widths[widths.argmin()] <= 1e-300:
+    if widths[widths.argmin()] <= layout.NARROWEST_CELL:
         raise InputError(f"{name} must be strictly increasing")
     return widths

@@ -23,6 +23,7 @@ SUMMARY_SIZE, _PIECE_SIZE, _COLUMN_SIZE, _ROW_SIZE = (
     dtype.itemsize // 8 for dtype in (SUMMARY, PIECE, COLUMN, CDF_ROW)
 )
 _FEW_KNOTS = 256  # Among more, a wrong guess costs a miss of the cache.
+NARROWEST_CELL = 1e-300  # The density of a narrower one could overflow.
 LINE = 8  # floats in a cache line
 
 

@@ -1,9 +1,14 @@
 import gc
+import os
+import subprocess
+import sys
 
 import numba
 import numpy as np
 import pytest
 
+import brokerage_gym as bg
+from brokerage_gym.agents import ConstantPrice
 from brokerage_gym.basics.jit import compiled, inlined, subroutine
 
 
@@ -41,3 +46,25 @@ def test_a_failed_compilation_names_its_cause_and_leaves_the_collector_on():
     with pytest.raises(numba.TypingError, match="getitem"):
         compiled(lambda number: entry(number, 0))(1.0)
     assert gc.isenabled()
+
+
+def test_a_kernel_that_calls_a_kernel_is_refused():
+    inner = compiled(lambda number: number + 1)
+    with pytest.raises(TypeError, match="only Python can call"):
+        numba.njit(lambda number: inner(number))(1)
+
+
+def test_an_algorithm_from_outside_the_package_is_never_cached(tmp_path):
+    class Low(ConstantPrice):
+        algorithm = ConstantPrice.algorithm._replace(choose=inlined(lambda state, turn: 0.25))
+
+    assert bg.evaluate(Low(), feedback="full", market="uniform", runs=1).mean == pytest.approx(62.5)
+    assert not list(tmp_path.rglob("*price_rounds*"))
+
+
+def test_without_the_compiler_the_error_names_the_variable():
+    program = [sys.executable, "-c", "import brokerage_gym as bg; bg.Market.beta(2, 5)"]
+    ran = subprocess.run(
+        program, env={**os.environ, "NUMBA_DISABLE_JIT": "1"}, capture_output=True, text=True
+    )
+    assert "unset NUMBA_DISABLE_JIT" in ran.stderr

@@ -249,3 +249,13 @@ def test_an_env_from_a_read_only_map_plays_on(tmp_path, env_id, market):
         joblib.dump(env, tmp_path / "env")
         twin = joblib.load(tmp_path / "env", mmap_mode="r")
         np.testing.assert_equal([twin.step([0.6]), twin.reset()], [env.step([0.6]), env.reset()])
+
+
+def test_two_threads_can_be_the_first_to_use_the_package():
+    program = """
+import concurrent.futures, gymnasium as gym, brokerage_gym as bg
+with concurrent.futures.ThreadPoolExecutor(2) as pool:
+    uses = pool.submit(gym.make, "BrokerageRL-twobit-v1"), pool.submit(getattr, bg, "evaluate")
+[use.result() for use in uses]
+"""
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0

@@ -82,7 +82,14 @@ def test_from_scipy_is_within_a_millionth(frozen):
 
 
 @pytest.mark.parametrize(
-    "shape", [*np.exp(np.random.default_rng(0).uniform(-2, 4.6, (30, 2))), (199, 0.5), (0.5, 199), (900, 40)]
+    "shape",
+    [
+        *np.exp(np.random.default_rng(0).uniform(-2, 4.6, (30, 2))),
+        (199, 0.5),
+        (0.5, 199),
+        (900, 40),
+        (0.005, 2),
+    ],
 )
 def test_a_beta_market_has_the_knots_and_the_cdf_of_scipys(shape):
     market, frozen = Market.beta(*shape), stats.beta(*shape)

@@ -1,0 +1,10 @@
+from .held_out import TEST_PRIORS as TEST_PRIORS
+from .held_out_moving import CONTEXT_PRIORS as CONTEXT_PRIORS
+from .held_out_moving import DRIFT_PRIORS as DRIFT_PRIORS
+from .market import Market as Market
+from .priors import PRIORS as PRIORS
+from .priors import Prior as Prior
+from .schedule import Schedule as Schedule
+from .specs import MarketLike as MarketLike
+from .specs import market_label as market_label
+from .specs import resolve_market as resolve_market
