@@ -131,8 +131,6 @@ def train(
         regret = RegretCallback(
             max(steps // settings.evaluations, 1),
             folder / "best.zip",
-            market=market,
-            horizon=horizon,
             runs=settings.evaluation_runs,
             deterministic=deterministic,
             verbose=1,

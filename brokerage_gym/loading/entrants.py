@@ -185,7 +185,9 @@ def _from_object(spec: Any, options: Options, kwargs: dict[str, Any] | None = No
             f"an agent must subclass bg.Agent or have a predict method, unlike {reprlib.repr(made)}"
         )
     if not isinstance(made, Agent):
-        return Player(sb3_policy(made, options) if is_sb3(made) else as_policy(made, options))
+        return Player(
+            sb3_policy(made, options) if is_sb3(made) else as_policy(made, options, type(made).__name__)
+        )
     check_agent(made, None)
     if type(made).predict is not Agent.predict:
         raise InputError(

@@ -85,7 +85,10 @@ class Policy:
         except Exception as error:  # A wrapper may suit only some of the envs.
             return f"a wrapper failed with {type(error).__name__}: {error}"
         fits = own[0] in (None, env.observation_space) and own[1] in (None, env.action_space)
-        return "" if fits else f"it observes {own[0]} and acts in {own[1]}"
+        wrapped = f", but its wrappers make {env.observation_space} and {env.action_space}" * bool(
+            self.wrappers
+        )
+        return "" if fits else f"it observes {own[0]} and acts in {own[1]}{wrapped}"
 
 
 def _context_lengths(space: Any) -> list[int]:
@@ -94,9 +97,8 @@ def _context_lengths(space: Any) -> list[int]:
     return [0, *(d for d in range(1, min(size, MAX_FEATURES + 1)) if size % (OBSERVATION_SIZE + d) == 0)]
 
 
-def as_policy(model: Any, options: Options) -> Policy:
+def as_policy(model: Any, options: Options, name: str) -> Policy:
     """`model` on the one env that fits `options` and its spaces, if it has any. It is never a guess."""
-    name = type(model).__name__
     space = getattr(model, "observation_space", None)
     try:
         inspect.signature(model.predict).bind(None, state=None, episode_start=None, deterministic=True)
@@ -123,9 +125,10 @@ def as_policy(model: Any, options: Options) -> Policy:
         if fitting := [policy for policy, cause in zip(candidates, own, strict=True) if not cause]:
             break
     else:
-        cause = min(causes, default="it has no such observation")  # A wrapper's failure sorts first.
+        cause = min(causes, key=lambda cause: "failed" not in cause, default="it has no such observation")
+        hint = ". If it needs wrappers, give wrappers=[...]" * (not wrappers)
         wanted = " with ".join(filter(None, [options.env_id, options.observation])) or "any brokerage env"
-        raise InputError(f"{name} does not fit {wanted}: {cause}. If it needs wrappers, give wrappers=[...]")
+        raise InputError(f"{name} does not fit {wanted}: {cause}{hint}")
     if " or " in (choices := " or ".join(dict.fromkeys(policy.env_id for policy in fitting))):
         raise InputError(
             f"{name} does not record which env it was trained on. Give env_id (--env-id): {choices}"

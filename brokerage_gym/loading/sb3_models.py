@@ -44,7 +44,7 @@ def sb3_policy(model: Any, options: Options, path: Path | None = None) -> Policy
         )
     mode = training["deterministic"] if options.deterministic is None else options.deterministic
     env_id = options.env_id or training["env_id"]
-    policy = as_policy(model, replace(options, feedback=None, env_id=env_id, deterministic=mode))
+    policy = as_policy(model, replace(options, feedback=None, env_id=env_id, deterministic=mode), str(name))
     statistics = _statistics(policy, path, options.vecnormalize)
     return replace(policy, model=Sb3Player(model, statistics))
 

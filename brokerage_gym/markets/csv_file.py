@@ -155,7 +155,11 @@ def _find_column(rows: list[Row], column: str) -> tuple[Sequence[str], int, list
             _check_first_value(rows[:_SAMPLED_ROWS][first:], index)
         return header, index, rows[first:]
     # A title can hold a number, so the named header may lie a little below the first one.
-    for place in [*reversed(range(first)), *range(first, min(first + 20, len(rows) - 1))]:
+    last = min(first + 20, len(rows) - 1)
+    if re.fullmatch(r"-?\d\d?", column):  # This is likelier a wrong column number than a name.
+        is_header = rows[first][1] == tuple(map(str, range(width))) or _is_above_ids(rows[first:last])
+        last = min(last, first + (is_header and not has_header))
+    for place in [*reversed(range(first)), *range(first, last)]:
         line, names = rows[place][0], list(map(_folded, rows[place][1]))
         if names.count(column) > 1:
             raise InputError(f"line {line} has {names.count(column)} columns named {column!r}")
@@ -164,6 +168,10 @@ def _find_column(rows: list[Row], column: str) -> tuple[Sequence[str], int, list
             if any(map(_form, _column([row for row in rows[first:place] if all(row[1])], index))):
                 raise InputError(f"the column has a number above its name in line {line}")
             return rows[place][1], index, rows[place + 1 :]
+    if has_header and column.isdecimal():
+        raise InputError(
+            f"there is no column {column}. Give 1 to {len(header)}, or one of {', '.join(header)}"
+        )
     if has_header:
         one_of("column", column, header)
     raise InputError(f"the file has no header, so give the column's number, 1 to {width}")
@@ -201,14 +209,18 @@ def _check_header(above: list[Row], index: int, form: str) -> None:
         raise InputError(f"line {line} has {name!r}: is that the header? Correct it, or give {_COLUMN}")
 
 
+def _is_above_ids(data: list[Row]) -> bool:
+    corner, *ids = _column(data, 0)
+    return not _DIGIT.search(corner) and all(map(_DIGIT.match, ids))
+
+
 def _check_first_value(data: list[Row], index: int) -> None:
     """A header can be a number: pandas names a column 0, and people name one after a year."""
-    (value, *later), (corner, *ids) = _column(data, index), _column(data, 0)
+    value, *later = _column(data, index)
     is_year = re.fullmatch(r"(19|20)\d\d", value) and not re.search(r"\d{3}", " ".join(later))
     is_title = re.fullmatch(r"\D+ 20[1-3]\d", " ".join(data[0][1]))
     is_zero = value == "0" and all("." in cell for cell in later)
-    is_above_ids = not _DIGIT.search(corner) and all(map(_DIGIT.match, ids))
-    if later and (is_year or is_title or is_zero or is_above_ids):
+    if later and (is_year or is_title or is_zero or _is_above_ids(data)):
         raise InputError(
             f"line {data[0][0]} has {value!r}: is that a valuation or the column's name? "
             f"For a name give it as {_COLUMN}, and for a valuation add a header above it"

@@ -79,6 +79,8 @@ def _from_text(text: str) -> Source:
         return _from_json(text)
     if text.lower().endswith(".csv"):
         raise InputError(f"for a file, use Market.from_csv({text!r})")
+    if text.lower().endswith(".json"):
+        raise InputError(f"for a file, give its text: Path({text!r}).read_text()")
     name, has_numbers, numbers = text.partition(":")
     if not has_numbers:
         name = one_of("market", name, [*PRIORS, "uniform", "beta"])

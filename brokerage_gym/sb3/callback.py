@@ -4,6 +4,7 @@ import math
 import os
 from typing import Any
 
+import numpy as np
 from stable_baselines3.common.callbacks import BaseCallback
 
 from brokerage_gym.basics.checks import whole_number
@@ -19,9 +20,9 @@ from brokerage_gym.markets import MarketLike, resolve_market
 class RegretCallback(BaseCallback):
     """Logs `eval/regret` beside the benchmark's baseline, and keeps the best model.
 
-    It evaluates about every `every` env steps, and at the end, by default on the default market of the
-    model's ID. Its runs are its own: they replay neither training nor `bg.evaluate(seed=seed)`, so choosing
-    the best model does not bias a later evaluation.
+    It evaluates about every `every` env steps, and at the end, by default on the market that the training env
+    was made with and at its median horizon. Its runs are its own: they replay neither training nor
+    `bg.evaluate(seed=seed)`, so choosing the best model does not bias a later evaluation.
     """
 
     def __init__(
@@ -30,7 +31,7 @@ class RegretCallback(BaseCallback):
         best_model_path: str | os.PathLike[str] | None = None,
         *,
         market: MarketLike | None = None,
-        horizon: int = DEFAULT_HORIZON,
+        horizon: int | None = None,
         runs: int = 256,
         seed: int = 0,
         deterministic: bool | None = None,
@@ -42,13 +43,16 @@ class RegretCallback(BaseCallback):
         self.every, self.best_model_path = whole_number("every", every, 1), best_model_path
         self.deterministic, self.wrappers, self.best_regret = deterministic, wrappers, best_regret
         self.history: list[tuple[int, float]] = []
-        self._trial: dict[str, Any] = {"horizon": horizon, "runs": runs}
-        self._market = None if market is None else resolve_market(market)
-        self._trial["seed"] = derive_seed(seed, "validation")
+        self._market, self._horizon = None if market is None else resolve_market(market), horizon
+        self._trial: dict[str, Any] = {"runs": runs, "seed": derive_seed(seed, "validation")}
 
     def _on_training_start(self) -> None:
         env_id = ENV_IDS[sb3_policy(self.model, Options(wrappers=self.wrappers)).env_id]
-        self._trial["market"] = self._market or env_id.market
+        spec = self.training_env.get_attr("spec", [0])[0]
+        made_with = spec.kwargs if spec is not None and spec.id in ENV_IDS else {}
+        horizon = round(float(np.median(made_with.get("horizon", DEFAULT_HORIZON))))
+        self._trial["horizon"] = horizon if self._horizon is None else self._horizon
+        self._trial["market"] = self._market or made_with.get("market", env_id.market)
         self.baseline_regret = evaluate_baseline(env_id.feedback, **self._trial).mean
         self._due = self.model.num_timesteps + self.every
 

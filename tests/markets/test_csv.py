@@ -307,3 +307,10 @@ def test_missing_and_huge_files(tmp_path):
         file.truncate(2**28 + 1)
     with pytest.raises(bg.InputError, match="limit of 256 MiB"):
         Market.from_csv(tmp_path / "huge.csv")
+
+
+@pytest.mark.parametrize("column", [0, 9, -1])
+@pytest.mark.parametrize("header", ["price,promo\n", ""])
+def test_a_column_number_out_of_range_is_not_sought_among_the_values(tmp_path, header, column):
+    with pytest.raises(bg.InputError, match=r"1 to 2|unknown column"):
+        read(tmp_path, header + "10.5,0\n12.0,9\n11.5,-1\n13.0,2\n", column)

@@ -1,3 +1,5 @@
+import functools
+
 import gymnasium as gym
 import numpy as np
 import pandas as pd
@@ -10,7 +12,7 @@ from stable_baselines3.common.callbacks import CheckpointCallback
 from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.logger import configure
 from stable_baselines3.common.monitor import Monitor
-from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecMonitor, VecNormalize
+from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecFrameStack, VecMonitor, VecNormalize
 
 import brokerage_gym as bg
 from brokerage_gym.agents import FollowTheRho, TrainedPolicy
@@ -295,3 +297,31 @@ def test_a_model_without_a_mode_is_shown_in_both(cli, tmp_path):
         ["sampled.zip", "sampled", noisy],
     ]
     assert [row[1:] for row in rows("--deterministic")] == [["deterministic", fixed]] * 2
+
+
+@pytest.mark.parametrize("is_native", [True, False])
+def test_the_callback_plays_the_market_and_horizon_of_training(is_native):
+    game, callback = {"market": "gaps", "horizon": 30}, RegretCallback(runs=4)
+    env = (
+        make_vec_env(TWOBIT, 3, market="gaps", horizon=[10, 30, 90])
+        if is_native
+        else gym.make(TWOBIT, **game)
+    )
+    model = PPO("MlpPolicy", env, n_steps=64).learn(1, callback)
+    assert (
+        callback.best_regret == bg.evaluate(model, **game, runs=4, seed=bg.derive_seed(0, "validation")).mean
+    )
+
+
+def test_a_stack_of_frames_is_evaluated_as_the_docs_say():
+    stacked = VecFrameStack(make_vec_env("BrokerageRL-twobit-v1", 1), 4)
+    model, stack = (
+        PPO("MlpPolicy", stacked),
+        functools.partial(gym.wrappers.FrameStackObservation, stack_size=4),
+    )
+    with pytest.raises(bg.InputError, match=r"its wrappers make Box\(.*\(4, 56\)"):
+        bg.evaluate(model, wrappers=[stack], **TRIAL)
+    wrappers = [functools.partial(stack, padding_type="zero"), gym.wrappers.FlattenObservation]
+    single = wrappers[1](wrappers[0](gym.make("BrokerageRL-twobit-v1")))
+    np.testing.assert_array_equal(single.reset()[0], stacked.reset()[0])
+    assert bg.evaluate(model, wrappers=wrappers, **TRIAL).mean > 0
