@@ -1,6 +1,6 @@
 """Store what a user would with the installed release, in the current folder.
 
-The folder 1.0.0 was made by running this with that release. test_released.py opens all of it.
+Each folder beside this file was made by running it with that release. test_released.py opens them all.
 """
 
 import json
@@ -8,6 +8,7 @@ import zipfile
 from pathlib import Path
 
 import gymnasium as gym
+import numpy as np
 from sb3_contrib import RecurrentPPO
 from stable_baselines3 import PPO, SAC
 from stable_baselines3.common.vec_env import VecNormalize
@@ -32,13 +33,15 @@ def store_folders():
     main(["benchmark", "--quick", "--agents", "ftm", "--out", "benchmark"])
 
 
+def envs(env_id, **kwargs):
+    return make_vec_env(env_id, 2, seed=0, horizon=20, **kwargs)
+
+
+def settings(seed=0, **policy):
+    return {"n_steps": 32, "batch_size": 64, "seed": seed, "policy_kwargs": {"net_arch": [4], **policy}}
+
+
 def store_models():
-    def envs(env_id, **kwargs):
-        return make_vec_env(env_id, 2, seed=0, horizon=20, **kwargs)
-
-    def settings(seed=0, **policy):
-        return {"n_steps": 32, "batch_size": 64, "seed": seed, "policy_kwargs": {"net_arch": [4], **policy}}
-
     offset = PPO(OffsetPolicy, envs(TWO_BIT), **settings(log_std_init=-1.0), learning_rate=0.01).learn(128)
     save_model(offset, "offset.zip", deterministic=True)
     export_policy(offset, "policy.npz")
@@ -83,12 +86,46 @@ def store_regrets():
         for path in sorted([*Path().glob("*.zip"), Path("policy.npz")])
         for deterministic in (True, False)
     ]
+    write_regrets(calls)
+
+
+def write_regrets(calls):
     lines = [json.dumps([call, bg.evaluate(**call, runs=3, seed=5).regret.tolist()]) for call in calls]
     Path("regrets.jsonl").write_text("\n".join(lines) + "\n")
 
 
-if __name__ == "__main__":
+def store_what_is_new_in_2():
+    from brokerage_gym.agents.learned import LEARNED_FORMAT
+    from brokerage_gym.agents.parts.network import write_policy
+
+    calls, rng = [], np.random.default_rng(0)
+    for feedback in AGENTS:
+        for name, market in (("RL-{}-v1", "wide"), ("Drift-{}-v0", "drift"), ("Context-{}-v0", "context")):
+            model = PPO("MlpPolicy", envs(f"Brokerage{name.format(feedback)}"), 0.01, **settings()).learn(128)
+            save_model(model, path := Path(f"{market}-{feedback}.zip"), deterministic=True)
+            drop_machine_details(path)
+            calls.append({"agent": path.name, "market": market, "horizon": 30})
+        layers = [(rng.normal(0, 0.1, shape), np.zeros(shape[0])) for shape in ((4, 135), (35, 4))]
+        write_policy(
+            path := Path(f"learned-{feedback}.npz"), layers, format=LEARNED_FORMAT, feedback=feedback
+        )
+        calls.append({"agent": path.name, "horizon": 30})
+    write_regrets(calls)
+    path = bg.Schedule.path([0.3, 0.6], bg.Market.uniform(0, 0.2), [[0.0], [1.0]], "shuffle")
+    Path("schedule.json").write_text(json.dumps(path.to_dict()))
+    for folder, command in {
+        "schedule": "compare --market schedule.json --agents ridge,contextual --horizon 50 --runs 4",
+        "drifting": "benchmark --quick --track drifting --agents discounted --jobs 1",
+    }.items():
+        main([*command.split(), "--out", folder])
+    for picture in ("schedule/regret.png", "drifting/report.html"):
+        Path(picture).unlink()
+
+
+if __name__ == "__main__" and bg.__version__ == "1.0.0":
     store_models()
     store_folders()
     store_specs()
     store_regrets()
+elif __name__ == "__main__":
+    store_what_is_new_in_2()

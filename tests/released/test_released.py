@@ -16,15 +16,18 @@ from brokerage_gym.evaluation.bounds import paper_bound
 from brokerage_gym.experiments.folder import load_results
 from brokerage_gym.sb3 import export_policy, make_vec_env
 
-STORED = Path(__file__).with_name("1.0.0")
-REGRETS = [json.loads(line) for line in (STORED / "regrets.jsonl").read_text().splitlines()]
+RELEASES = Path(__file__).parent
+STORED = RELEASES / "1.0.0"
+REGRETS = {
+    " ".join([file.parent.name, *map(str, call.values())]): (file.parent, call, regret)
+    for file in sorted(RELEASES.glob("*/regrets.jsonl"))
+    for call, regret in map(json.loads, file.read_text().splitlines())
+}
 
 
-@pytest.mark.parametrize(
-    ("call", "regret"), REGRETS, ids=[" ".join(map(str, call.values())) for call, _ in REGRETS]
-)
-def test_each_agent_and_model_has_its_regret(call, regret, monkeypatch):
-    monkeypatch.chdir(STORED)
+@pytest.mark.parametrize(("release", "call", "regret"), REGRETS.values(), ids=REGRETS)
+def test_each_agent_and_model_has_its_regret(release, call, regret, monkeypatch):
+    monkeypatch.chdir(release)
     # Processors differ in how they round a network's sums, and two bits magnify that.
     is_network = call["agent"].startswith("ppo") or "." in call["agent"]
     tolerance = (
@@ -33,10 +36,12 @@ def test_each_agent_and_model_has_its_regret(call, regret, monkeypatch):
     assert bg.evaluate(**call, runs=3, seed=5).regret == pytest.approx(regret, rel=tolerance, abs=1e-12)
 
 
-@pytest.mark.parametrize("folder", ["compare", "checkpoints", "benchmark"])
+@pytest.mark.parametrize(
+    "folder", [str(path.parent.relative_to(RELEASES)) for path in sorted(RELEASES.glob("*/*/run.json"))]
+)
 def test_a_folders_cells_hold_what_its_tables_say(folder):
-    results, summary = load_results(STORED / folder), pd.read_csv(STORED / folder / "summary.csv")
-    runs = pd.read_csv(STORED / folder / "runs.csv").set_index(["agent", "market", "horizon"]).sort_index()
+    results, summary = load_results(RELEASES / folder), pd.read_csv(RELEASES / folder / "summary.csv")
+    runs = pd.read_csv(RELEASES / folder / "runs.csv").set_index(["agent", "market", "horizon"]).sort_index()
     assert len(results) == len(summary)
     for result in results:
         (row,) = summary.query(
@@ -57,18 +62,21 @@ def test_a_stored_result_can_be_compared_with_a_new_one():
 @pytest.mark.parametrize(
     ("folder", "command"),
     [
-        ("compare", "compare --market bids.csv --agents ftm,etc,policy.npz --horizon 50 --runs 4"),
-        ("beta", "compare --market beta:2.5,4 --agents ftm --horizon 50 --runs 4"),
-        ("benchmark", "benchmark --quick --agents ftm"),
+        ("1.0.0/compare", "compare --market bids.csv --agents ftm,etc,policy.npz --horizon 50 --runs 4"),
+        ("1.0.0/beta", "compare --market beta:2.5,4 --agents ftm --horizon 50 --runs 4"),
+        ("1.0.0/benchmark", "benchmark --quick --agents ftm"),
+        ("2.0.0/schedule", "compare --market schedule.json --agents ridge,contextual --horizon 50 --runs 4"),
+        ("2.0.0/drifting", "benchmark --quick --agents discounted --jobs 1"),
     ],
 )
 def test_the_same_command_runs_again_in_its_folder(cli, tmp_path, folder, command):
-    shutil.copytree(STORED, tmp_path, dirs_exist_ok=True)
+    release, folder = (RELEASES / folder).parent, Path(folder).name
+    shutil.copytree(release, tmp_path, dirs_exist_ok=True)
     assert cli(*command.split(), "--out", folder)[0] == 0
-    for table in {"runs.csv", "scores.csv"} & {path.name for path in (STORED / folder).iterdir()}:
-        now, stored = (pd.read_csv(root / folder / table) for root in (tmp_path, STORED))
+    for table in {"runs.csv", "scores.csv"} & {path.name for path in (release / folder).iterdir()}:
+        now, stored = (pd.read_csv(root / folder / table) for root in (tmp_path, release))
         pd.testing.assert_frame_equal(now[stored.columns], stored, rtol=1e-4)
-    assert len(load_results(tmp_path / folder)) == len(load_results(STORED / folder))
+    assert len(load_results(tmp_path / folder)) == len(load_results(release / folder))
 
 
 def test_a_saved_model_exports_as_it_did_and_trains_on(tmp_path):
