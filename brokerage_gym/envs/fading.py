@@ -55,9 +55,9 @@ def _add(state: State, memory: int, kept: float, turn: Turn) -> None:
 @inlined
 def _along_context(state: State, memory: int, turn: Turn, level: float, other: float) -> tuple[float, float]:
     """Each signal's covariances with the features, times this context less the mean one. So any d will do."""
-    count, with_level, with_other = state.sums[memory].count + 1e-9, 0.0, 0.0
+    share, with_level, with_other = 1.0 / (state.sums[memory].count + 1e-9), 0.0, 0.0
     for feature, own in enumerate(state.context_sums[memory]):
-        surplus = (turn.context[feature] - own.entry / count) / count
+        surplus = (turn.context[feature] - own.entry * share) * share
         with_level += surplus * (own.by_level - own.entry * level)
         with_other += surplus * (own.by_other - own.entry * other)
     return with_level, with_other
@@ -88,12 +88,12 @@ def _summary(name: str, memories: tuple[float, ...], sees_bits: bool, sees_conte
         describe_clock(head, turn.played, turn.horizon)
         head.level, head.other = state.last.level, state.last.other
         for memory, sums in enumerate(state.sums):
-            own, count = row[_HEAD_SIZE + width * memory :], sums.count + 1e-9
-            level, other = sums.level / count, sums.other / count
+            own, share = row[_HEAD_SIZE + width * memory :], 1.0 / (sums.count + 1e-9)
+            level, other = sums.level * share, sums.other * share
             own[0], own[1], own[2] = level, other, bounded(5.0 * (state.last.level - level))
-            own[3] = 5.0 * math.sqrt(min(max(sums.squares / count - level * level, 0.0), 1.0))
+            own[3] = 5.0 * math.sqrt(min(max(sums.squares * share - level * level, 0.0), 1.0))
             if sees_bits:
-                own[4] = bounded(20.0 * (sums.products / count - level * other))
+                own[4] = bounded(20.0 * (sums.products * share - level * other))
             if sees_contexts:
                 with_level, with_other = _along_context(state, memory, turn, level, other)
                 own[width - 2], own[width - 1] = (

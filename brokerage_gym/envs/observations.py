@@ -16,6 +16,7 @@ from brokerage_gym.envs.bookkeeping import STATISTICS
 from brokerage_gym.envs.fading import CONTEXT_STATISTICS, DRIFT_STATISTICS
 from brokerage_gym.envs.ids import ENV_IDS
 from brokerage_gym.game import rules
+from brokerage_gym.game.feedback import OBSERVATION_SIZE
 from brokerage_gym.game.games import Games
 
 SUMMARIES = {
@@ -48,7 +49,7 @@ class Observer(OwnsArrays):
             self._states = allocate(
                 summary.new_state, size, Extent(int(games.horizons.max()), games.features), "the summary"
             )
-            self._described = np.full(size, -1, np.int64)
+            self._described, self._contexts = np.full(size, -1, np.int64), np.zeros((size, games.features))
             self._features = np.zeros((size, summary.size), np.float32)
             space = gym.spaces.Box(-FEATURE_BOUND, FEATURE_BOUND, (summary.size,), np.float32)
         self.spaces = space, gym.spaces.Box(-1.0, 1.0, (1,), np.float32)
@@ -58,7 +59,7 @@ class Observer(OwnsArrays):
         if self._states is None:
             return raw.astype(np.float32)
         _updater(*self._kind)(
-            self._states, games.records, games.tables.values, self._described, self._features
+            self._states, games.records, raw.ravel(), self._contexts, self._described, self._features
         )
         return self._features.copy() if raw.ndim == 2 else self._features[0].copy()
 
@@ -69,21 +70,24 @@ def _updater(kind: str, feedback: str) -> Any:
 
     @compiled
     @variant(name)
-    def update(states: Any, games: Array, tables: Floats, described: Integers, features: Floats32) -> None:
+    def update(
+        states: Any, games: Array, raw: Floats, contexts: Floats, described: Integers, features: Floats32
+    ) -> None:
         for slot in range(len(games)):
-            game, state = games[slot], row_of(states, slot)
+            game, state, context = games[slot], row_of(states, slot), contexts[slot]
             if game.played != described[slot]:
                 described[slot] = game.played
                 # A summary is handed the clock, the contexts, the price and the feedback, and never the game.
-                turn = untold_turn(game.played, game.horizon, rules.context_of(game, tables, game.played), ())
+                turn = untold_turn(game.played, game.horizon, context, ())
                 if game.played:
-                    last = untold_turn(
-                        game.played, game.horizon, rules.context_of(game, tables, game.played - 1), ()
-                    )
-                    learn(state, last, Seen(game.price, *rules.last_feedback(game)))
-                else:
+                    learn(state, turn, Seen(game.price, *rules.last_feedback(game)))
+                shown = raw[slot * (OBSERVATION_SIZE + len(context)) + OBSERVATION_SIZE :]
+                for feature in range(len(context)):
+                    context[feature] = shown[feature]
+                if not game.played:
                     start(state, turn)
                 describe(state, turn, features[slot])
 
-    example = np.zeros(1, rules.GAME), np.zeros(1), np.zeros(1, np.int64), np.zeros((1, 1), np.float32)
+    games, described = np.zeros(1, rules.GAME), np.zeros(1, np.int64)
+    example = games, np.zeros(1), np.zeros((1, 1)), described, np.zeros((1, 1), np.float32)
     return specialised(update, new_state(1, Extent(1)), *example)

@@ -7,9 +7,10 @@ from brokerage_gym.basics.jit import compiled, inlined, prefetch
 from brokerage_gym.basics.streams import uniform
 from brokerage_gym.game import rules
 from brokerage_gym.game.feedback import OBSERVATION_SIZE
-from brokerage_gym.markets.table import SUMMARY_SIZE, draw_valuation, prefetch_gain, prefetch_sampler
+from brokerage_gym.markets.table import LINE, SUMMARY_SIZE, draw_valuation, prefetch_gain, prefetch_sampler
 from brokerage_gym.markets.timetable import HEADER_SIZE, STAGE_SIZE, prefetch_rows
 
+_SMALL_TABLE = 24 * LINE  # as those of the training priors' noise are
 _AHEAD = 16  # games, which take about as long as a read from memory
 
 
@@ -41,8 +42,7 @@ def play_all(
         prefetch(upcoming[soon], 2 * (games[soon].played & in_block))
         if game.keeps_ledger:
             _prefetch_start(games[_ahead_of(games, soon)], tables)
-            if not games[soon].moves:
-                prefetch_gain(tables[games[soon].table :], prices[soon])
+            _prefetch_round(games[soon], tables, prices[soon])
         if game.played < game.last_round:
             at = np.uint64(2 * (game.played & in_block))
             game.first, game.second = upcoming[slot, at], upcoming[slot, at + np.uint64(1)]
@@ -70,6 +70,18 @@ def _prefetch_start(game: Record, tables: Floats) -> None:
     """A table's summary, or a timetable's header and its first stage."""
     for at in (0, SUMMARY_SIZE - 1, game.moves * (HEADER_SIZE + STAGE_SIZE - 1)):
         prefetch(tables[game.table :], at)
+
+
+@inlined
+def _prefetch_round(game: Record, tables: Floats, price: float) -> None:
+    """What counting its regret will read."""
+    if not game.moves:
+        prefetch_gain(tables[game.table :], price)
+        return
+    start, _, context = rules.locate_round(game, tables, game.played)
+    prefetch(tables[context:], -1)  # A row's value lies before its context.
+    for at in range(0, _SMALL_TABLE, LINE):
+        prefetch(tables[start:], at)
 
 
 @inlined

@@ -17,7 +17,7 @@ from brokerage_gym.markets.table import (
     on_price_grid,
     summary,
 )
-from brokerage_gym.markets.timetable import find_round, header, is_timetable
+from brokerage_gym.markets.timetable import find_round, is_timetable
 
 REWARDS = ("gain", "expected_gain", "regret")
 GAIN_REWARD, EXPECTED_GAIN_REWARD, REGRET_REWARD = range(3)
@@ -65,12 +65,6 @@ def locate_round(game: Record, tables: Floats, played: int) -> Place:
 def table_of(game: Record, tables: Floats) -> Floats:
     """The table of the round about to be played."""
     return tables[locate_round(game, tables, game.played).table :]
-
-
-@pasted
-def context_of(game: Record, tables: Floats, played: int) -> Floats:
-    features = int(header(tables[game.table :]).features) if game.moves else 0
-    return tables[locate_round(game, tables, played).context :][:features]
 
 
 @inlined
