@@ -5,7 +5,6 @@ subroutine stops at LLVM's IR, and a kernel is optimised once, whole. This uses 
 pyproject.toml allows only the versions that the tests have passed on.
 """
 
-import functools
 import gc
 from typing import Any
 
@@ -73,13 +72,19 @@ class Pipeline(compiler.CompilerBase):  # type: ignore[misc]
 def link_into_kernels(function: Any, **options: Any) -> None:
     """Let kernels call a plain function. Python can still call it too."""
 
-    @functools.cache
+    results: dict[Any, Any] = {}
+
     def compiled_for(arguments: tuple[Any, ...]) -> Any:
         flags = compiler.Flags()
         cpu_target.options.parse_as_flags(flags, {"nopython": True, "no_cpython_wrapper": True, **options})
         flags.no_compile = True
-        contexts = cpu_target.typing_context, cpu_target.target_context
-        return compiler.compile_extra(*contexts, function, arguments, None, flags, {}, None, Pipeline)
+        key = arguments, frozenset(flags.fastmath.flags)  # It inherits its caller's, unless it has its own.
+        if key not in results:
+            contexts = cpu_target.typing_context, cpu_target.target_context
+            results[key] = compiler.compile_extra(
+                *contexts, function, arguments, None, flags, {}, None, Pipeline
+            )
+        return results[key]
 
     class Typing(AbstractTemplate):  # type: ignore[misc]
         key = staticmethod(function)

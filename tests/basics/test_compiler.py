@@ -68,3 +68,9 @@ def test_without_the_compiler_the_error_names_the_variable():
         program, env={**os.environ, "NUMBA_DISABLE_JIT": "1"}, capture_output=True, text=True
     )
     assert "unset NUMBA_DISABLE_JIT" in ran.stderr
+
+
+def test_a_callers_fastmath_does_not_reach_later_callers():
+    lost = inlined(lambda small: (small + 1e20) - 1e20)
+    assert numba.njit(fastmath=True)(lambda small: lost(small))(1.0) == 1.0
+    assert compiled(lambda small: lost(small))(1.0) == 0.0
