@@ -89,12 +89,12 @@ def test_one_memorised_family_is_marked_and_does_not_win_v2(tmp_path, suite):
     class Memory(bg.Agent):
         needs = ("market",)  # It stands in for a table of the answers.
 
+        def reset(self, horizon, rng):
+            is_needle = self.market.atoms.max() > 0.33 > len(self.market.knots) / 10
+            self.price = self.market.optimal_price if is_needle else 0.9
+
         def act(self):
-            return (
-                self.market.optimal_price
-                if self.market.atoms.max() > 0.33 > len(self.market.knots) / 10
-                else 0.9
-            )
+            return self.price
 
     outcome = bg.benchmark([Memory], tmp_path, suite=suite, quick=True, feedback="full")
     score = next(score for score in outcome.scores if score.agent == "Memory")

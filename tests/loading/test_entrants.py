@@ -140,6 +140,7 @@ def test_an_agent_that_cannot_be_unpickled_plays_in_this_process(cli, tmp_path):
     assert regrets("out") == [16]
 
 
+@pytest.mark.ecosystem
 def test_a_cluster_follows_an_edit(cli, tmp_path, cluster):
     for price in (0.25, 0.75):
         top = "import config\ndef late():\n import other; return other.HALF"
@@ -150,6 +151,7 @@ def test_a_cluster_follows_an_edit(cli, tmp_path, cluster):
 
 
 @pytest.mark.parametrize("cluster", ["processes"], indirect=True)
+@pytest.mark.ecosystem
 def test_an_agent_that_kills_its_dask_worker_is_named(cli, tmp_path, cluster):
     write(tmp_path, reset="os._exit(1)")
     code, _, errors = cli(*BENCHMARK, "--scheduler", cluster)

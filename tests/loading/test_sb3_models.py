@@ -147,6 +147,7 @@ def test_a_sampled_gsde_model_has_one_result_and_touches_no_generator(tmp_path, 
         assert generators() == before
 
 
+@pytest.mark.ecosystem
 def test_sampled_models_do_not_depend_on_threaded_workers(tmp_path):
     distributed = pytest.importorskip("distributed")
     model = PPO("MlpPolicy", make_vec_env(ID, 1), policy_kwargs={"net_arch": []})
