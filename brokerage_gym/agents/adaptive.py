@@ -103,7 +103,7 @@ def _plan_probes(state: State, played: int, rounds_left: int) -> float:
         cost = curves.regret_at(curve, cell, 0.5, area_to_mean) + 2.0 * density * curve.fit.variance
         wanted = epoch.appetite * math.sqrt(density * rounds_left * noise / (2.0 * cost))
         # The evidence at a price, its neighbours' included, is worth noise / (2·leverage) probes.
-        leverage = curves.leverage(curve, cell, 8.0)
+        leverage = curves.leverage(curve, cell, curves.AT_MIDDLE)
         if 2.0 * leverage * wanted > noise:
             owed += curves.cell_width(curve, cell) * (wanted - noise / (2.0 * leverage))
         plan[cell + 1].price, plan[cell + 1].owed_below = curve.knots[cell + 1].price, owed

@@ -95,7 +95,7 @@ def _describe_zones(features: Record, curve: curves.Curve, spread: float) -> Non
         while cell < curve.fit.cells:
             knot = curve.knots[cell + 1]
             high = min(knot.price, end)
-            doubt, low = doubt + max(curves.leverage(curve, cell, 8.0), 0.0) * (high - low), high
+            doubt, low = doubt + max(curves.leverage(curve, cell, curves.AT_MIDDLE), 0.0) * (high - low), high
             if knot.price > end:
                 break
             expected = knot.bits * knot.acceptance

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
+from gymnasium.envs.registration import EnvSpec
 
 from brokerage_gym.basics.checks import InputError, require_extra
 from brokerage_gym.basics.files import replacing
@@ -111,14 +112,19 @@ def _record(model: Any) -> dict[str, Any]:
     return record if is_current else {"deterministic": record.get("deterministic")}
 
 
+def brokerage_spec(envs: Any) -> EnvSpec | None:
+    """That of a `VecEnv`'s first env, if it was made from one of our IDs."""
+    spec = envs.get_attr("spec", [0])[0]
+    return spec if spec is not None and spec.id in ENV_IDS else None
+
+
 def _training(model: Any) -> dict[str, Any]:
     """What is known of the env ID, the mode, and the wrappers that change what a policy sees or does."""
     record, env, env_id, wrappers = _record(model), getattr(model, "env", None), None, list[str]()
     while env is not None and hasattr(env, "venv"):
         wrappers, env = [*wrappers, type(env).__name__], env.venv
     if env is not None:
-        spec = env.get_attr("spec", [0])[0]
-        env_id = spec.id if spec is not None and spec.id in ENV_IDS else None
+        env_id = spec.id if (spec := brokerage_spec(env)) else None
         wrappers += re.findall(r"<(\w+)(?=<\w+[< ])", env.env_method("__str__", indices=[0])[0])
     of_rewards = [kind.__name__ for kind in gym.RewardWrapper.__subclasses__()]
     wrappers = [

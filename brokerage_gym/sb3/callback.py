@@ -13,7 +13,7 @@ from brokerage_gym.envs.ids import ENV_IDS
 from brokerage_gym.evaluation.evaluate import evaluate, evaluate_baseline
 from brokerage_gym.game.feedback import DEFAULT_HORIZON
 from brokerage_gym.loading.policies import Options, Wrappers
-from brokerage_gym.loading.sb3_models import RECORD, save_model, sb3_policy
+from brokerage_gym.loading.sb3_models import RECORD, brokerage_spec, save_model, sb3_policy
 from brokerage_gym.markets import MarketLike, resolve_market
 
 
@@ -48,8 +48,7 @@ class RegretCallback(BaseCallback):
 
     def _on_training_start(self) -> None:
         env_id = ENV_IDS[sb3_policy(self.model, Options(wrappers=self.wrappers)).env_id]
-        spec = self.training_env.get_attr("spec", [0])[0]
-        made_with = spec.kwargs if spec is not None and spec.id in ENV_IDS else {}
+        made_with = spec.kwargs if (spec := brokerage_spec(self.training_env)) else {}
         horizon = round(float(np.median(made_with.get("horizon", DEFAULT_HORIZON))))
         self._trial["horizon"] = horizon if self._horizon is None else self._horizon
         self._trial["market"] = self._market or made_with.get("market", env_id.market)

@@ -40,6 +40,7 @@ _KNOT = record(
     for_leverage=float,
 )
 
+AT_MIDDLE, ON_AVERAGE = 8.0, 12.0
 _KNOT_SPACING = 0.11  # times T^(-1/4), in price and in probability
 _FLEXIBILITY = 0.05
 _RELAXATION = 0.006  # times √t: kinks must not be smoothed away once the data can show them
@@ -135,7 +136,7 @@ def spread(curve: Curve) -> float:
 
 @inlined
 def leverage(curve: Curve, cell: int, stiffness: float) -> float:
-    """S can bend between knots too. `stiffness` is 8 for the cell's middle, and 12 for its mean."""
+    """S can bend between knots too. `stiffness` is `AT_MIDDLE` or `ON_AVERAGE` over the cell."""
     low, high = ends(curve, cell)
     return float(
         low.leverage + 0.5 * (high.leverage - low.leverage) + low.slack * cell_width(curve, cell) / stiffness
@@ -290,6 +291,6 @@ def refit(curve: Curve, played: int) -> None:
     mean = variance = 0.0
     for cell in range(curve.fit.cells):
         mean += cell_width(curve, cell) * acceptance(curve, cell, 0.5)
-        variance += cell_width(curve, cell) * leverage(curve, cell, 12.0)
+        variance += cell_width(curve, cell) * leverage(curve, cell, ON_AVERAGE)
     curve.fit.mean, curve.fit.variance = min(max(mean, 0.0), 1.0), max(variance, 1e-14)
     _make_monotone(curve)
