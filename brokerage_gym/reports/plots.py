@@ -107,11 +107,12 @@ def draw_log_curves(
     positive = [result for result in results if result.mean > 0]
     draw_curves(axes, positive, styles, with_bounds)
     if positive:
-        logarithmic(axes)
+        axes.set(xscale="log", yscale="log")
         start = min(result.curves[:, result.rounds >= first_round][:, 0].mean() for result in positive)
         end = min(result.mean for result in positive)
         axes.set_ylim(bottom=max(0.8 * start, end / 1000, 1e-9))
         axes.set_xlim(left=first_round if first_round > 1 else None)
+        logarithmic(axes)  # Its ticks go by the limits.
 
 
 def add_legend(axes: Axes, results: list[Result], styles: Styles, with_bounds: bool) -> None:
